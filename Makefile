@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --system-certs --compile-bytecode
 export PATH := $(PATH):$(CURDIR)/.servers/bin
 
-.PHONY: install demo test lint bench servers constraints
+.PHONY: install demo test test-fast lint bench servers constraints
 
 install: .venv/installed
 
@@ -12,6 +12,10 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+# The unit tests, which start no server.
+test-fast: .venv/installed-dev
+	$(BIN)/pytest tests/unit
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks import shapes, targets
 from benchmarks.harness import Project
 from psi_jobs.demo.mailbox import mailbox
-from tests import databases, servers
+from tests.support import databases, servers
 
 
 def main(wanted: list[str]) -> None:

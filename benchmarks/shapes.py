@@ -14,8 +14,8 @@ from benchmarks.peers import seconds_in_memory
 from benchmarks.tables import DOUBLE, MIXED, SPARSE, level
 from benchmarks.targets import MILLION, NewProject, counting_step
 from psi_jobs.jobs.init import airflow_environment
-from tests import databases, servers
-from tests.databases import Database
+from tests.support import databases, servers
+from tests.support.databases import Database
 
 SHAPES = {
     "Mixed number types": ([*MIXED] * 10, {}),

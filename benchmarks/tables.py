@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tests.databases import Database
+from tests.support.databases import Database
 
 DOUBLE = "exp(random() * 6)"
 MIXED = (

@@ -18,7 +18,7 @@ from psi_jobs.jobs.sources import model_source
 from psi_jobs.periods import Period
 from psi_jobs.warehouse.counting import count_days
 from psi_jobs.warehouse.source import Source
-from tests.databases import Database
+from tests.support.databases import Database
 
 MILLION = 1_000_000
 NewProject = Callable[..., Project]

@@ -4,9 +4,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests import databases, servers
-from tests.bank import Bank
-from tests.postbox import Postbox
+from tests.support import databases, servers
+from tests.support.bank import Bank
+from tests.support.postbox import Postbox
 
 ENGINES = ("duckdb", "sqlite", "postgres", "mariadb", "trino")
 

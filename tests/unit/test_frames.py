@@ -8,8 +8,8 @@ import pytest
 
 import psi_jobs
 from psi_jobs.stats.noise import chi2_critical, noise_bound
-from tests.bank import counts
-from tests.hard_columns import KNOWN_VALUES, OVERRIDES, awkward, hard_columns, levels
+from tests.support.bank import counts
+from tests.support.hard_columns import KNOWN_VALUES, OVERRIDES, awkward, hard_columns, levels
 
 HARD = hard_columns()
 

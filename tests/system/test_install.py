@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from psi_jobs.alerts.lifecycle import State
-from tests.bank import day, psi_jobs
+from tests.support.bank import day, psi_jobs
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 SOURCES = ("psi_jobs", "dags", "templates", "pyproject.toml", "README.md", "LICENSE")
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.bank import CRITICAL, WARNING, day, shifted
+from tests.support.bank import CRITICAL, WARNING, day, shifted
 
 
 @pytest.fixture

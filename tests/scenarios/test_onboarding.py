@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from psi_jobs.config.load import load
-from tests.bank import Bank, day, psi_jobs
+from tests.support.bank import Bank, day, psi_jobs
 
 
 def realistic(random, rows):

@@ -15,10 +15,10 @@ import pytest
 
 from psi_jobs.demo.mailbox import free_port
 from tests.conftest import skip_if_not_installed
-from tests.databases import Postgres
-from tests.servers import get_json, is_listening, program, running, wait_until
+from tests.support.databases import Postgres
+from tests.support.servers import get_json, is_listening, program, running, wait_until
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 SECRETS = {"POSTGRES_PASSWORD": secrets.token_hex(16), "JWT_SECRET": secrets.token_hex(32)}
 
 

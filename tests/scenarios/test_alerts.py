@@ -6,7 +6,7 @@ import pytest
 
 from psi_jobs.config.load import load
 from psi_jobs.jobs import oversight
-from tests.bank import CRITICAL, READER, WARNING, day
+from tests.support.bank import CRITICAL, READER, WARNING, day
 
 AMOUNT = ("drift", "amount", "")
 

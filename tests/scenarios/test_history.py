@@ -10,7 +10,7 @@ from psi_jobs.history import alerts
 from psi_jobs.history.database import open_history
 from psi_jobs.history.tables import REVISION, VERSION_TABLE, metadata
 from psi_jobs.version import VERSION
-from tests.bank import CRITICAL, day
+from tests.support.bank import CRITICAL, day
 
 
 def test_the_migrations_build_todays_tables(each_history):

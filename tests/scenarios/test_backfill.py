@@ -4,7 +4,7 @@ import pytest
 
 from psi_jobs.history import database
 from psi_jobs.jobs import ledger
-from tests.bank import CRITICAL, day
+from tests.support.bank import CRITICAL, day
 
 RESULTS = "SELECT feature, segment, period_start, period_end, psi, status FROM psi_history"
 RESULTS += " ORDER BY 4, 1, 2"

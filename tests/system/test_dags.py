@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.bank import CRITICAL, Bank, day
+from tests.support.bank import CRITICAL, Bank, day
 
-DAGS = Path(__file__).parent.parent / "dags"
+DAGS = Path(__file__).parents[2] / "dags"
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,8 @@ import pytest
 
 import psi_jobs
 from psi_jobs.warehouse import connection, count_levels, engines, sampling
-from tests.bank import Bank, counts, day
-from tests.hard_columns import KNOWN_VALUES, OVERRIDES, awkward, hard_columns, levels
+from tests.support.bank import Bank, counts, day
+from tests.support.hard_columns import KNOWN_VALUES, OVERRIDES, awkward, hard_columns, levels
 
 
 def assert_like_numpy(done, pairs, **settings):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.bank import CRITICAL, counts, day, shifted
+from tests.support.bank import CRITICAL, counts, day, shifted
 
 
 def every(step, value):

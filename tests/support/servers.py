@@ -17,7 +17,7 @@ from trino.exceptions import TrinoQueryError
 
 from psi_jobs.demo.mailbox import free_port
 
-LOCAL_PROGRAMS = Path(__file__).parent.parent / ".servers" / "bin"
+LOCAL_PROGRAMS = Path(__file__).parents[2] / ".servers" / "bin"
 
 
 class NotInstalled(Exception):

@@ -8,8 +8,8 @@ import pytest
 import trustme
 from aiosmtpd.smtp import AuthResult
 
-from tests.bank import CRITICAL, READER, day
-from tests.postbox import Postbox
+from tests.support.bank import CRITICAL, READER, day
+from tests.support.postbox import Postbox
 
 # aiosmtpd's own use of an attribute that it has deprecated
 pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH")

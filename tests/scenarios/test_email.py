@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from psi_jobs.mail import compose
-from tests.bank import CRITICAL, WARNING, day
+from tests.support.bank import CRITICAL, WARNING, day
 
 
 def table(mail):

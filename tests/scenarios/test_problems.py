@@ -7,7 +7,7 @@ from psi_jobs.config.load import load
 from psi_jobs.demo.mailbox import free_port
 from psi_jobs.jobs import ledger, run
 from psi_jobs.jobs.night import TryAgain
-from tests.bank import CRITICAL, WARNING, day, psi_jobs
+from tests.support.bank import CRITICAL, WARNING, day, psi_jobs
 
 
 def assert_reported(bank, done, kind, feature=None):
