@@ -155,9 +155,9 @@ def commands(new_project: NewProject, duckdb: Database) -> None:
         }
         for name, arguments in calls.items():
             config = project.folder / "new" / "psi.yml" if name == "init" else project.config
-            # Only `status` may exit 1: these nights are long overdue.
-            lenient = ("sh", "-c", '"$@"; [ $? -le 1 ]', "sh") if name == "status" else ()
-            cost = cost_of([*lenient, PSI_JOBS, *arguments, "--config", config], repeats=1)
+            # `status` must exit 1: these nights are long overdue.
+            expecting_1 = ("sh", "-c", '"$@"; [ $? -eq 1 ]', "sh") if name == "status" else ()
+            cost = cost_of([*expecting_1, PSI_JOBS, *arguments, "--config", config], repeats=1)
             costs.setdefault(name, []).append(f"{seconds(cost.seconds)}, {cost.megabytes:,.0f} MB")
         environment = airflow_environment(project.config)
         environment["AIRFLOW__CORE__DAGS_FOLDER"] = str(project.folder / "new" / "dags")

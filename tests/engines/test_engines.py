@@ -38,7 +38,7 @@ def test_hard_columns(each):
     done = each.run()
     assert_like_numpy(done, pairs, overrides=OVERRIDES)
     assert done.statuses == {name: case[2] for name, case in hard.items()}
-    nothing = each.run(2)
+    nothing = each.run(2, exits=1)
     assert (nothing.status, set(nothing.statuses.values())) == (1, {"no_data"})
     assert {result["psi"] for result in nothing.results.values()} == {None}
 
@@ -210,7 +210,7 @@ def test_days_follow_the_time_zone_through_clock_changes(each):
 @pytest.mark.parametrize("value", ["01/02/2026", 1_769_904_000])
 def test_a_time_in_doubt_is_refused(each, value):
     each.store({"day": [value] * 3, "x": [1, 2, 3]})
-    done = each.run()
+    done = each.run(exits=2)
     assert done.status == 2
     assert "models[0].time_column: 'day' holds values shaped like 99" in done.err
 
@@ -330,7 +330,7 @@ def test_the_long_layout(each):
     assert done.segments("国家")["half=b"]["current_rows"] == 200
 
     each.store(long_rows("txn", day(2), {"Amount": [1.0] * 400, "extra": ["x"] * 400}))
-    changed = each.run(2)
+    changed = each.run(2, exits=1)
     assert {("column_dropped", "国家"), ("new_column", "extra")} <= changed.problems
     assert (changed.status, changed.statuses["国家"]) == (1, "error")
 
@@ -380,7 +380,7 @@ def test_rows_that_never_settle_are_an_error(tmp_path, sqlite, queries):
     bank.run(1)
     bank.load(2, rows=500)
     queries.before = lambda statement: "psi_levels" in statement and bank.load(2, rows=1)
-    done = bank.run(2)
+    done = bank.run(2, exits=1)
     assert (done.status, done.problems) == (1, {("unsettled", None)})
 
 
@@ -417,7 +417,7 @@ def test_a_missing_table_and_a_wrong_query(each):
     each.load([0, 1], rows=10)
     each.add_model("wrong", table=None, query=f"SELECT nothing_here FROM {each.model['table']}")
     each.model["table"] = "absent"
-    done = each.run()
+    done = each.run(exits=1)
     assert done.status == 1
     assert [(p["model"], p["kind"]) for p in done.json["problems"]] == [
         ("txn", "missing_table"),
@@ -431,7 +431,7 @@ def test_a_query_past_its_time_limit(each):
     joined = f"{table} a, {table} b, {table} c WHERE a.amount + b.amount > c.amount + c.score"
     each.model["query"] = f"SELECT a.day, a.amount FROM {joined}"
     each.settings["query_timeout_seconds"] = 2
-    done = each.run()
+    done = each.run(exits=1)
     assert (done.status, done.problems) == (1, {("timeout", None)})
 
 
@@ -443,14 +443,14 @@ def test_postgres_is_read_only_and_uses_its_index(tmp_path, postgres, queries):
     for query in queries[-2:]:
         assert "Seq Scan" not in str(postgres.execute(f"EXPLAIN {query}"))
     bank.model["query"] = f"SELECT day, nextval('tickets') AS n FROM {bank.model.pop('table')}"
-    assert "read-only transaction" in bank.run(1).message("query_failed")
+    assert "read-only transaction" in bank.run(1, exits=1).message("query_failed")
 
 
 @pytest.mark.parametrize("engine", ["duckdb", "sqlite"])
 def test_a_warehouse_file_is_never_created(engine, request, tmp_path):
     bank = Bank(tmp_path, request.getfixturevalue(engine))
     bank.model["table"] = "t"
-    assert bank.run().problems == {("warehouse_unreachable", None)}
+    assert bank.run(exits=1).problems == {("warehouse_unreachable", None)}
     assert not bank.warehouse.path.exists()
 
 

@@ -59,7 +59,8 @@ def test_only_stable_nights_resolve(running_bank, trouble):
         bank.load([4, 5], rows=30)
     elif trouble == "error":
         bank.sql("ALTER TABLE {table} RENAME amount TO gone")
-    assert [bank.run(n).statuses["amount"] for n in (4, 5)] == [trouble] * 2
+    exits = 0 if trouble == "inconclusive" else 1
+    assert [bank.run(n, exits=exits).statuses["amount"] for n in (4, 5)] == [trouble] * 2
     if trouble == "error":
         bank.sql("ALTER TABLE {table} RENAME gone TO amount")
     bank.night(6)
@@ -86,7 +87,7 @@ def test_an_old_date_changes_no_alert_and_sends_nothing(running_bank):
     assert (bank.folder / f"reports/psi-{day(1)}-rerun.txt").read_text().startswith("CRITICAL")
 
 
-def acknowledge(bank, until, reason="Known: ticket 7"):
+def acknowledge(bank, until, reason="Known: ticket 7", exits=0):
     return bank.cli(
         "acknowledge",
         bank.alerts()[AMOUNT]["id"],
@@ -96,6 +97,7 @@ def acknowledge(bank, until, reason="Known: ticket 7"):
         reason,
         "--by",
         "ana",
+        exits=exits,
     )
 
 
@@ -123,10 +125,12 @@ def test_escalation_reopens_an_acknowledged_alert(running_bank):
 
 def test_an_acknowledgement_needs_an_open_alert_a_reason_and_an_end(running_bank):
     running_bank.night(2, **WARNING)
-    assert acknowledge(running_bank, until=1).status == 2
-    assert acknowledge(running_bank, until=900).status == 2
-    assert acknowledge(running_bank, until=9, reason=" ").status == 2
-    assert running_bank.cli("acknowledge", 99, "--until", day(9), "--reason", "x").status == 2
+    assert acknowledge(running_bank, until=1, exits=2).status == 2
+    assert acknowledge(running_bank, until=900, exits=2).status == 2
+    assert acknowledge(running_bank, until=9, reason=" ", exits=2).status == 2
+    assert (
+        running_bank.cli("acknowledge", 99, "--until", day(9), "--reason", "x", exits=2).status == 2
+    )
     assert running_bank.alerts()[AMOUNT]["state"] == "new"
 
 
@@ -168,13 +172,13 @@ def test_alerts_close_when_their_feature_or_model_is_removed(running_bank):
 
 
 def test_status_notices_a_night_that_never_started(bank):
-    assert bank.cli("status").status == 1
+    assert bank.cli("status", exits=1).status == 1
     bank.night(1, **WARNING)
     project = load(bank.config)
     # The night of day 2 is scheduled for 02:00 on day 3, and has six hours' grace.
     assert oversight.status(project, datetime(2026, 2, 3, 7, 59, tzinfo=UTC)).is_healthy
     assert oversight.status(project, datetime(2026, 2, 3, 8, 1, tzinfo=UTC)).overdue == ["txn"]
-    done = bank.cli("status")
+    done = bank.cli("status", exits=1)
     assert (done.status, "amount" in done.out, "Overdue" in done.err) == (1, True, True)
-    bank.cli("run")
+    bank.cli("run", exits=1)
     assert bank.cli("status").status == 0

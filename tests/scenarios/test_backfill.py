@@ -10,8 +10,8 @@ RESULTS = "SELECT feature, segment, period_start, period_end, psi, status FROM p
 RESULTS += " ORDER BY 4, 1, 2"
 
 
-def backfill(bank, first, last, *arguments):
-    return bank.cli("backfill", "--start", day(first), "--end", day(last), *arguments)
+def backfill(bank, first, last, *arguments, exits=0):
+    return bank.cli("backfill", "--start", day(first), "--end", day(last), *arguments, exits=exits)
 
 
 def test_a_backfill_equals_the_nights_and_sends_nothing(bank, queries):
@@ -37,7 +37,7 @@ def test_a_backfill_resumes_and_recounts_only_on_request(bank, monkeypatch, quer
             raise KeyboardInterrupt
 
     queries.before = interrupt
-    assert backfill(bank, 1, 15).status == 130
+    assert backfill(bank, 1, 15, exits=130).status == 130
     assert bank.row_counts()["psi_measurements"] == 5
     queries.before = lambda _: None
     queries.clear()
@@ -55,10 +55,10 @@ def test_a_backfill_resumes_and_recounts_only_on_request(bank, monkeypatch, quer
 
 def test_a_backfill_says_when_a_day_has_no_rows_or_overlaps(bank):
     bank.load([1, 3])
-    assert backfill(bank, 1, 3).status == 1
+    assert backfill(bank, 1, 3, exits=1).status == 1
     bank.load(2)
     assert backfill(bank, 1, 3).status == 0
-    assert "overlaps the baseline" in backfill(bank, -1, 3).err
+    assert "overlaps the baseline" in backfill(bank, -1, 3, exits=1).err
 
 
 def test_a_window_is_a_sum_of_stored_days_and_equals_a_direct_count(bank, queries):

@@ -157,11 +157,11 @@ def test_small_new_vanished_and_null_segments(regions):
 
 def test_too_many_segments_do_not_stop_the_whole_population(regions):
     bank = regions(1, mix=[1] * 400, names=[f"r{n}" for n in range(400)])
-    done = bank.run()
+    done = bank.run(exits=1)
     assert (done.status, done.statuses["region"]) == (1, "critical")
     assert "limit is 300 values" in done.message("segments_failed")
     bank.model["segments"] = ["amount"]
-    assert "limit is 300 values" in bank.run().message("segments_failed")
+    assert "limit is 300 values" in bank.run(exits=1).message("segments_failed")
 
 
 def test_the_top_two_percent_triple_while_psi_stays_zero(empty):

@@ -183,7 +183,7 @@ def test_a_broken_template_or_reports_folder_does_not_cost_the_alert(bank):
     (bank.folder / "own" / "email.html.j2").write_text("{{ no.such.thing }}")
     bank.settings |= {"templates": "own", "reports": "psi.yml/reports"}
     bank.load(1, **CRITICAL)
-    done = bank.run()
+    done = bank.run(exits=1)
     assert (done.status, done.problems) == (1, {("report", None)})
     assert bank.subjects() == ["Critical: 1 new"]
 

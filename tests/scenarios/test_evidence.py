@@ -122,10 +122,10 @@ def test_a_pack_across_a_change_of_baseline(running_bank):
 def test_verify_names_each_row_that_differs(running_bank, tampering, expected):
     running_bank.night(2, **CRITICAL)
     running_bank.warehouse.path.unlink()
-    running_bank.run(3)
+    running_bank.run(3, exits=1)
     assert running_bank.cli("verify").status == 0
     running_bank.history(tampering)
-    done = running_bank.cli("verify")
+    done = running_bank.cli("verify", exits=1)
     assert done.status == 1
     assert any(
         line.startswith(f"txn, {day(2)}: ") and expected in line for line in done.out.splitlines()
@@ -139,7 +139,7 @@ def test_verify_can_recount_from_the_warehouse(month):
     month.load(5, rows=1)
     stored = month.row_counts()
     assert month.cli("verify").status == 0
-    assert month.cli("verify", "--recount").out.splitlines()[:2] == [
+    assert month.cli("verify", "--recount", exits=1).out.splitlines()[:2] == [
         f"txn, {day(4)}: the warehouse now gives other counts for score",
         f"txn, {day(5)}: 1,200 rows were counted, and the warehouse now has 1,201",
     ]
@@ -173,7 +173,7 @@ def test_replay_matches_what_really_happens_and_changes_nothing(bank):
     assert re.findall(r"^([\d-]+) +(new|escalated|resolved) ", shown, re.MULTILINE) == bank.history(
         "SELECT night, kind FROM psi_events"
     )
-    assert bank.cli("replay").status == 2
+    assert bank.cli("replay", exits=2).status == 2
 
 
 def test_explain_prints_the_working(running_bank):
@@ -193,7 +193,7 @@ def test_explain_prints_the_working(running_bank):
         f"Noise bound {result['noise_bound']:.6f} = (1/28000 + 1/2000) × χ²(1 − 0.001, 9)" in shown
     )
     assert "Status: stable" in running_bank.cli("explain", "txn", "amount", "--date", day(1)).out
-    assert "Did you mean 'amount'" in running_bank.cli("explain", "txn", "amont").err
+    assert "Did you mean 'amount'" in running_bank.cli("explain", "txn", "amont", exits=2).err
 
 
 def test_explain_shows_other_bins_and_stores_nothing(bank):

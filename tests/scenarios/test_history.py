@@ -85,7 +85,7 @@ def test_changed_data_supersedes_and_keeps_the_earlier_result(each_history):
 
 def test_a_failed_rerun_does_not_replace_a_result(running_bank):
     running_bank.sql("DROP TABLE {table}")
-    assert running_bank.run(1).status == 1
+    assert running_bank.run(1, exits=1).status == 1
     assert running_bank.history("SELECT DISTINCT status FROM psi_history") == [("stable",)]
 
 
@@ -97,13 +97,13 @@ def test_a_night_commits_whole_or_not_at_all(each_history, monkeypatch):
     monkeypatch.setattr(
         alerts, "save", lambda history, *_: history.connection.exec_driver_sql("oops")
     )
-    assert bank.run(3).problems == {("history_unreachable", None)}
+    assert bank.run(3, exits=1).problems == {("history_unreachable", None)}
     assert bank.row_counts() == stored
 
 
 def test_history_from_a_later_release_is_left_alone(running_bank):
     running_bank.history(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
-    done = running_bank.run(2)
+    done = running_bank.run(2, exits=1)
     assert (done.status, "Upgrade psi-jobs" in done.err) == (1, True)
 
 
@@ -190,7 +190,7 @@ def test_a_change_undone_gets_its_old_bins_back(running_bank):
 def test_an_unusable_baseline_is_a_clear_error(bank, change, expected):
     bank.load(1)
     bank.model |= change
-    done = bank.run()
+    done = bank.run(exits=1)
     assert (done.status, expected in done.message("baseline")) == (1, True)
     assert bank.row_counts()["psi_baselines"] == 0
     assert bank.subjects() == ["Not checked: 1 new, checked nothing"]
@@ -223,8 +223,8 @@ def test_a_refit_is_recorded_and_supersedes_alerts(running_bank):
     bank = running_bank
     bank.night(2, **CRITICAL)
     bank.model["baseline"] = {"start": str(day(2)), "end": str(day(2))}
-    assert bank.cli("baseline", "refit", "txn").status == 2
-    assert bank.cli("baseline", "refit", "txn", "--reason", " ").status == 2
+    assert bank.cli("baseline", "refit", "txn", exits=2).status == 2
+    assert bank.cli("baseline", "refit", "txn", "--reason", " ", exits=2).status == 2
     assert (
         bank.cli("baseline", "refit", "txn", "--reason", "Revalidated <now>", "--by", "ana").status
         == 0

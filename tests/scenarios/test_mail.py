@@ -72,7 +72,7 @@ def test_tls_with_a_private_ca(bank, secure, security, login):
 )
 def test_a_certificate_that_is_not_trusted_gets_no_mail(bank, secure, security, name, settings):
     bank.mail_through(secure(security, name), security=security, **settings)
-    done = bank.run()
+    done = bank.run(exits=1)
     assert (done.status, bank.postbox.take()) == (1, [])
     assert "certificate is not trusted" in done.message("mail")
 
@@ -80,7 +80,7 @@ def test_a_certificate_that_is_not_trusted_gets_no_mail(bank, secure, security, 
 def test_the_default_never_falls_back_to_plain_text(bank):
     del bank.settings["email"]["smtp"]["security"]
     bank.load(1)
-    assert "STARTTLS" in bank.run().message("mail")
+    assert "STARTTLS" in bank.run(exits=1).message("mail")
     assert bank.postbox.take() == []
 
 
@@ -92,7 +92,7 @@ def test_a_wrong_smtp_password_is_not_repeated(bank, secure):
         username="psi",
         password="hunter2",
     )
-    done = bank.run()
+    done = bank.run(exits=1)
     assert "535" in done.message("mail")
     assert "hunter2" not in f"{done} {bank.everything_stored()}"
 
@@ -102,7 +102,7 @@ def test_when_smtp_is_down_the_message_goes_with_the_next_run(each_history):
     bank.load([1, 2], **CRITICAL)
     bank.postbox.stop()
     assert run_process(bank, 1)[0] == 1
-    assert "has not reached" in bank.cli("status").err
+    assert "has not reached" in bank.cli("status", exits=1).err
     bank.postbox.start()
     assert run_process(bank, 2)[0] == 0
     (mail,) = bank.postbox.take()
@@ -126,7 +126,7 @@ def test_a_refused_recipient_is_reported_and_retried_alone(bank):
 def test_a_recipient_who_is_removed_is_no_longer_tried(bank):
     bank.settings["email"]["to"] = [READER, "gone@bank.example"]
     bank.postbox.refused = {"gone@bank.example"}
-    bank.night(1)
+    bank.night(1, exits=1)
     bank.settings["email"]["to"] = [READER]
     assert bank.run().status == 0
 
@@ -134,7 +134,7 @@ def test_a_recipient_who_is_removed_is_no_longer_tried(bank):
 def test_a_message_that_the_server_defers_is_sent_again_unchanged(bank):
     bank.load(1)
     bank.postbox.on_data = lambda: "451 Try later"
-    assert "451" in bank.run().message("mail")
+    assert "451" in bank.run(exits=1).message("mail")
     bank.postbox.on_data = lambda: None
     assert bank.run().status == 0
     deferred, accepted = bank.postbox.take()

@@ -21,7 +21,7 @@ import pytest
 )
 def test_a_mistake_that_only_the_warehouse_shows(bank, settings, expected):
     bank.model |= settings
-    done = bank.run()
+    done = bank.run(exits=2)
     assert (done.status, expected in done.err) == (2, True)
 
 
@@ -51,6 +51,6 @@ def test_names_match_in_another_letter_case(bank):
     ],
 )
 def test_a_wrong_call_exits_2(bank, arguments, expected):
-    done = bank.cli(*arguments)
+    done = bank.cli(*arguments, exits=2)
     assert (done.status, expected in done.err) == (2, True)
     assert not (bank.folder / "history.db").exists()

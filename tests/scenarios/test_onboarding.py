@@ -72,7 +72,7 @@ def test_init_keeps_the_password_out_and_overwrites_nothing(tmp_path, postgres):
     assert set(files) == {"psi.yml", "psi.schema.json", "airflow.env", "psi_jobs_dags.py"}
     assert "hunter2" not in str(files)
     assert (tmp_path / "airflow.env").stat().st_mode & 0o077 == 0
-    assert psi_jobs(*arguments).status == 2
+    assert psi_jobs(*arguments, exits=2).status == 2
     assert bank.config.read_text() == files["psi.yml"]
 
 
@@ -94,11 +94,11 @@ def test_check_reports_every_failure(bank):
     bank.add_model("cards", table="absent")
     bank.settings["history"] = "sqlite:///no/such/folder/history.db"
     bank.postbox.stop()
-    done = bank.cli("check")
+    done = bank.cli("check", exits=1)
     assert done.status == 1
     assert re.findall(r"FAILED +([\w ]+):", done.out) == ["history", "model cards", "email"]
     bank.model["score"] = "absent"
-    assert bank.cli("check").status == 2
+    assert bank.cli("check", exits=2).status == 2
 
 
 HEADER = "day,amount,single,count,loan,country,code,pep"
@@ -123,12 +123,12 @@ def from_csv(empty):
     }
     empty.store({"day": [day(1)] * 200} | repeated)
 
-    def run(content, **settings):
+    def run(content, exits=0, **settings):
         (empty.folder / "dev.csv").write_bytes(
             content if isinstance(content, bytes) else content.encode()
         )
         empty.model["baseline"] |= {"file": "dev.csv"} | settings
-        return empty.run()
+        return empty.run(exits=exits)
 
     return run
 
@@ -175,12 +175,12 @@ def test_a_csv_as_people_save_it(from_csv, content, settings):
     ids=range(5),
 )
 def test_a_csv_in_doubt_gets_a_message_that_names_the_cause(from_csv, content, expected):
-    done = from_csv(content)
+    done = from_csv(content, exits=1)
     assert (done.status, expected in done.message("baseline")) == (1, True)
 
 
 def test_a_csv_that_duckdb_types_for_itself_is_checked(from_csv):
-    done = from_csv(CLEAN, file=None, query="SELECT * FROM read_csv('dev.csv')")
+    done = from_csv(CLEAN, exits=1, file=None, query="SELECT * FROM read_csv('dev.csv')")
     assert "'loan' holds text in the model's rows but boolean in the baseline" in done.message(
         "baseline"
     )

@@ -21,10 +21,10 @@ def assert_reported(bank, done, kind, feature=None):
 
 
 def test_no_rows(running_bank):
-    done = running_bank.run(2)
+    done = running_bank.run(2, exits=1)
     assert done.status == 1
     assert "Not checked" in assert_reported(running_bank, done, "no_data").subject
-    running_bank.run(3)
+    running_bank.run(3, exits=1)
     assert running_bank.subjects() == []
 
 
@@ -39,7 +39,7 @@ def test_no_rows_is_tried_again_before_it_is_stored(running_bank):
 def test_a_full_window_does_not_hide_an_empty_day(bank):
     bank.model |= {"window_days": 3, "baseline": {"start": str(day(-13)), "end": str(day(0))}}
     bank.load([1, 2])
-    done = bank.run(3)
+    done = bank.run(3, exits=1)
     assert (done.status, done.statuses["amount"]) == (1, "stable")
     assert_reported(bank, done, "no_data")
 
@@ -104,7 +104,7 @@ def test_problems_stand_above_the_drift_they_may_explain(running_bank):
 def test_a_column_dropped_or_retyped_is_an_error_for_it_alone(running_bank, change, kind):
     running_bank.load(2)
     running_bank.sql(f"ALTER TABLE {{table}} {change}")
-    done = running_bank.run(2)
+    done = running_bank.run(2, exits=1)
     assert (done.status, done.statuses) == (
         1,
         {"score": "stable", "amount": "error", "country": "stable"},
@@ -116,7 +116,7 @@ def test_a_column_restored_is_measured_for_the_days_it_missed(running_bank):
     bank = running_bank
     bank.load([2, 3], **CRITICAL)
     bank.sql("ALTER TABLE {table} RENAME amount TO other")
-    bank.run(2)
+    bank.run(2, exits=1)
     bank.sql("ALTER TABLE {table} RENAME other TO amount")
     bank.run(3)
     assert bank.history(
@@ -149,7 +149,7 @@ def test_one_model_failing_stops_no_other(running_bank):
     bank.load(2)
     bank.add_model("healthy")
     bank.model["warehouse"] = f"postgresql://psi:hunter2@127.0.0.1:{free_port()}/aml"
-    done = bank.run(2)
+    done = bank.run(2, exits=1)
     assert done.status == 1
     assert {(r["model"], r["status"]) for r in done.json["results"]} == {
         ("txn", "error"),
@@ -164,7 +164,7 @@ def test_a_wrong_password_reaches_nothing(bank, postgres, monkeypatch):
     bank.settings["warehouse"] = (
         f"postgresql://psi:${{DWH_PASSWORD}}@127.0.0.1:{postgres.port}/postgres"
     )
-    done = bank.run()
+    done = bank.run(exits=1)
     assert "password authentication failed" in done.message("warehouse_unreachable")
     assert "s3cr3t" not in f"{done} {bank.postbox.take()[0].text} {bank.everything_stored()}"
 
@@ -172,7 +172,7 @@ def test_a_wrong_password_reaches_nothing(bank, postgres, monkeypatch):
 @pytest.mark.parametrize("step", ["measure", "store"])
 def test_a_fault_of_our_own_is_still_reported(running_bank, monkeypatch, step):
     monkeypatch.setattr(ledger.Ledger, step, lambda *_: 1 / 0)
-    assert_reported(running_bank, running_bank.run(2), "job_failed")
+    assert_reported(running_bank, running_bank.run(2, exits=1), "job_failed")
 
 
 def test_a_task_that_died_is_reported(running_bank):
@@ -185,7 +185,7 @@ def test_history_out_of_reach(running_bank):
     bank.load(2, **CRITICAL)
     bank.settings["history"] = f"postgresql://psi:hunter2@127.0.0.1:{free_port()}/psi"
     for expected in (["Not checked: 1 new, checked nothing"], []):
-        done = bank.run(2)
+        done = bank.run(2, exits=1)
         assert (done.status, done.problems, bank.subjects()) == (
             1,
             {("history_unreachable", None)},
@@ -205,10 +205,10 @@ def test_a_broken_configuration_is_mailed_once(running_bank, damage):
     bank.config.write_text(
         bank.config.read_text().replace("  time_column", f"{damage}  time_column")
     )
-    done = psi_jobs("run", "--json", "--date", day(2), "--config", bank.config)
+    done = psi_jobs("run", "--json", "--date", day(2), "--config", bank.config, exits=2)
     assert done.status == 2
     assert_reported(bank, done, "configuration")
-    psi_jobs("run", "--date", day(3), "--config", bank.config)
+    psi_jobs("run", "--date", day(3), "--config", bank.config, exits=2)
     assert bank.subjects() == []
     bank.load([2, 3])
     assert [bank.night(4), bank.night(5)] == [[], ["Stable: 1 resolved"]]
@@ -219,7 +219,7 @@ def test_a_broken_configuration_reaches_a_models_own_readers_and_spares_the_repo
     bank.night(1)
     report = (bank.folder / f"reports/psi-{day(1)}.html").read_text()
     bank.model["treshold"] = 1
-    assert bank.run(1).status == 2
+    assert bank.run(1, exits=2).status == 2
     assert [mail.to for mail in bank.postbox.take()] == [["own@bank.example"]]
     assert (bank.folder / f"reports/psi-{day(1)}.html").read_text() == report
 
@@ -266,7 +266,7 @@ def test_a_failed_night_is_caught_up(running_bank):
     bank = running_bank
     bank.load(2, **CRITICAL)
     bank.sql("ALTER TABLE {table} RENAME TO away")
-    assert_reported(bank, bank.run(2), "missing_table")
+    assert_reported(bank, bank.run(2, exits=1), "missing_table")
     bank.sql("ALTER TABLE away RENAME TO {table}")
     assert bank.night(3) == ["Critical: 1 new, 1 ongoing"]
     assert bank.night(4) == ["Stable: 2 resolved"]
@@ -330,7 +330,7 @@ def test_customer_names_reach_neither_mail_logs_nor_history(empty):
     empty.model["query"] = (
         f"SELECT day, CAST(customer AS INTEGER) n FROM {empty.model.pop('table')}"
     )
-    failed = empty.run()
+    failed = empty.run(exits=1)
     assert "may be personal data" in failed.message("query_failed")
     mail = [(one.text, one.html, one.attachment) for one in empty.postbox.take()]
     assert "Quux" not in f"{done} {failed} {mail} {empty.everything_stored()}"

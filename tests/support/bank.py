@@ -71,7 +71,8 @@ class Done(NamedTuple):
         return next(p["message"] for p in self.json["problems"] if p["kind"] == kind)
 
 
-def psi_jobs(*arguments):
+def psi_jobs(*arguments, exits=0):
+    """Run the command in this process. Any other exit status than `exits` fails the test."""
     out, err, status = io.StringIO(), io.StringIO(), 0
     argv = ["psi-jobs", *map(str, arguments)]
     with patch.object(sys, "argv", argv), redirect_stdout(out), redirect_stderr(err):
@@ -79,6 +80,7 @@ def psi_jobs(*arguments):
             run_app()
         except SystemExit as stop:
             status = stop.code
+    assert status == exits, f"exit status {status}, not {exits}:\n{err.getvalue()}"
     return Done(status, out.getvalue(), err.getvalue())
 
 
@@ -136,17 +138,17 @@ class Bank:
         text = yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True)
         self.config.write_text(text, encoding="utf-8")
 
-    def cli(self, *arguments):
+    def cli(self, *arguments, exits=0):
         self.write()
-        return psi_jobs(*arguments, "--config", self.config)
+        return psi_jobs(*arguments, "--config", self.config, exits=exits)
 
-    def run(self, number=1, *arguments):
-        return self.cli("run", "--json", "--date", day(number), *arguments)
+    def run(self, number=1, *arguments, exits=0):
+        return self.cli("run", "--json", "--date", day(number), *arguments, exits=exits)
 
-    def night(self, number, **changes):
+    def night(self, number, exits=0, **changes):
         """Load a day, run it, and give the subjects of the mail that it sent."""
         self.load(number, **changes)
-        self.run(number)
+        self.run(number, exits=exits)
         return self.subjects()
 
     def subjects(self):
@@ -178,5 +180,6 @@ class Bank:
         return f"{tables} {reports}"
 
     def alerts(self):
-        found = self.cli("status", "--json").json["alerts"]
+        """The open alerts. `status` exits 1, because the nights of these tests are long past."""
+        found = self.cli("status", "--json", exits=1).json["alerts"]
         return {(a["key"]["kind"], a["key"]["feature"], a["key"]["segment"]): a for a in found}

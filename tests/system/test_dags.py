@@ -61,6 +61,7 @@ class Airflow:
             tasks = database.execute(
                 f"SELECT {name}, state, try_number FROM task_instance WHERE run_id = ?", [run]
             )
+            assert (self.log.returncode == 0) == (state == "success"), self.log.stderr
             return state, {name: (state, tries) for name, state, tries in tasks}
 
 
@@ -163,6 +164,7 @@ def test_each_server_can_be_an_airflow_connection(airflow_home, tmp_path, postgr
     bank.add_model("strict", warehouse="airflow:strict")
     bank.write()
     done = airflow.python("-m", "psi_jobs", "run", "--json", "--date", day(2))
+    assert done.returncode == 1
     assert [
         "SSL was required" in problem["message"] for problem in json.loads(done.stdout)["problems"]
     ] == [True]

@@ -79,7 +79,7 @@ def test_the_demo_runs_once_installed(origin, tmp_path):
 
 def test_the_demo_leaves_other_peoples_folders_alone(tmp_path):
     (tmp_path / "psi.yml").write_text("mine")
-    assert psi_jobs("demo", "--dir", tmp_path).status == 2
+    assert psi_jobs("demo", "--dir", tmp_path, exits=2).status == 2
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 

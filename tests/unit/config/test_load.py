@@ -101,7 +101,7 @@ def test_files_as_people_save_them(config, text, monkeypatch):
 )
 def test_a_mistake_gives_file_line_key_and_fix(config, old, new, expected):
     path = config(CLEAN.replace(old, new))
-    done = psi_jobs("run", "--config", path)
+    done = psi_jobs("run", "--config", path, exits=2)
     assert done.status == 2
     assert f"{path}{expected}" in done.err
     assert [file.name for file in path.parent.iterdir()] == ["psi.yml"]
@@ -116,16 +116,19 @@ def test_a_mistake_gives_file_line_key_and_fix(config, old, new, expected):
     ],
 )
 def test_a_file_that_is_no_configuration(config, content, expected):
-    done = psi_jobs("check", "--config", config(content))
+    done = psi_jobs("check", "--config", config(content), exits=2)
     assert (done.status, expected in done.err) == (2, True)
 
 
 def test_a_file_past_the_limits_is_refused(config):
-    assert "over the limit of 2,000,000 bytes" in psi_jobs("run", "-c", config("#" * 2_000_001)).err
+    assert (
+        "over the limit of 2,000,000 bytes"
+        in psi_jobs("run", "-c", config("#" * 2_000_001), exits=2).err
+    )
     layers = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(15))
     assert (
         "over the limit of 200,000 values"
-        in psi_jobs("check", "-c", config(f"a0: &a0 x\n{layers}")).err
+        in psi_jobs("check", "-c", config(f"a0: &a0 x\n{layers}"), exits=2).err
     )
 
 
@@ -134,7 +137,7 @@ def test_where_the_file_is_found(config, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     assert load().folder == tmp_path
     monkeypatch.chdir("/")
-    assert "psi-jobs init" in psi_jobs("run").err
+    assert "psi-jobs init" in psi_jobs("run", exits=2).err
     monkeypatch.setenv("PSI_JOBS_CONFIG", str(path))
     assert database_url(load().warehouse, load().folder).database == str(tmp_path / "w.duckdb")
 
@@ -160,7 +163,9 @@ def test_a_password_from_the_environment_may_hold_anything(config, monkeypatch):
     ],
 )
 def test_a_mistake_never_repeats_a_password(config, line):
-    done = psi_jobs("run", "--json", "--config", config(CLEAN.replace("duckdb:///w.duckdb", line)))
+    done = psi_jobs(
+        "run", "--json", "--config", config(CLEAN.replace("duckdb:///w.duckdb", line)), exits=2
+    )
     assert done.status == 2
     assert "hunter2" not in done.out + done.err
 
