@@ -12,10 +12,10 @@ import psi_jobs
 from benchmarks import peers, tables
 from benchmarks.harness import Project, cost_of, day, header, output_of, peer_command, row, seconds
 from psi_jobs.config.load import load
+from psi_jobs.domain.periods import Period
 from psi_jobs.history import baselines
 from psi_jobs.history.database import open_history
 from psi_jobs.jobs.sources import model_source
-from psi_jobs.periods import Period
 from psi_jobs.warehouse.counting import count_days
 from psi_jobs.warehouse.source import Source
 from tests.support.databases import Database

@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 from airflow.sdk import DAG, CronTriggerTimetable, Param, get_current_context, task
 
-from psi_jobs.config.load import salvage
+from psi_jobs.config.load import load_valid_sections
 from psi_jobs.jobs import scheduled
 
-site, _ = salvage()
+site, _ = load_valid_sections()
 
 
 @task(

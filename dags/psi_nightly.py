@@ -10,11 +10,11 @@ from datetime import UTC, datetime, timedelta
 from airflow.sdk import DAG, CronTriggerTimetable, Param, TriggerRule, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException
 
-from psi_jobs.config.load import salvage
+from psi_jobs.config.load import load_valid_sections
 from psi_jobs.jobs import scheduled
 
 # Read leniently: a typo in one model must not take the DAG, and so the email about it, away.
-site, _ = salvage()
+site, _ = load_valid_sections()
 
 
 @task

@@ -2,25 +2,35 @@
 
 from urllib.parse import quote, quote_plus
 
+from psi_jobs.domain.problems import AlertKey, Failure, Kind, Problem
+
 _secrets: set[str] = set()
 
 
 class PsiError(Exception):
-    """A failure whose message is fit to show, store and mail. `kind` names the problem."""
+    """A failure whose message is fit to show, store and mail."""
 
-    def __init__(self, kind: str, message: str) -> None:
+    def __init__(self, kind: Kind, message: str) -> None:
         super().__init__(message)
         self.kind = kind
 
+    @property
+    def problem(self) -> Problem:
+        return Problem(AlertKey(self.kind), str(self))
+
 
 class ConfigError(PsiError):
+    """A mistake in `psi.yml`, or in something that it points at."""
+
     def __init__(self, message: str) -> None:
-        super().__init__("configuration", message)
+        super().__init__(Failure.CONFIGURATION, message)
 
 
 class UsageError(PsiError):
+    """A command was called with arguments that it cannot work with."""
+
     def __init__(self, message: str) -> None:
-        super().__init__("usage", message)
+        super().__init__(Failure.USAGE, message)
 
 
 def conceal(secret: str | None) -> None:
@@ -30,7 +40,7 @@ def conceal(secret: str | None) -> None:
 
 
 def summarise(error: BaseException) -> str:
-    """One sentence of another library's error. Later lines tend to quote SQL, rows and URLs."""
+    """Cut another library's error to one line. Later lines tend to quote SQL, rows and URLs."""
     cause = getattr(error, "orig", None) or error
     text = str(getattr(cause, "message", None) or cause)
     for secret in sorted(_secrets, key=len, reverse=True):

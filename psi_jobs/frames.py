@@ -11,24 +11,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from psi_jobs.config.fields import find_name
 from psi_jobs.config.method import Monitoring
+from psi_jobs.domain.baseline import Feature
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.counts import LevelCounts
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.results import Status, Verdict
 from psi_jobs.phrases import suggestion
-from psi_jobs.stats.baseline import Feature, Type
 from psi_jobs.stats.cells import count_sorted, count_values
 from psi_jobs.stats.fit import Values, fit_bins
-from psi_jobs.stats.levels import MOST_LEVELS, Levels, admitted, keep_levels, number_level
-from psi_jobs.stats.verdict import Status, Verdict, judge
+from psi_jobs.stats.judge import judge
+from psi_jobs.stats.levels import MOST_LEVELS, admitted_levels, number_level, storable_counts
 
 THREADED_ROWS = 50_000  # under this, threads cost more than they save
 _INFERRED = {
-    "integer": Type.INTEGER,
-    **dict.fromkeys(("floating", "decimal", "mixed-integer-float"), Type.DOUBLE),
-    **dict.fromkeys(("string", "categorical", "mixed-integer"), Type.TEXT),
-    "boolean": Type.BOOLEAN,
-    "empty": Type.EMPTY,
-    "date": Type.DATE,
-    **dict.fromkeys(("datetime", "datetime64"), Type.TIMESTAMP),
+    "integer": ColumnType.INTEGER,
+    **dict.fromkeys(("floating", "decimal", "mixed-integer-float"), ColumnType.DOUBLE),
+    **dict.fromkeys(("string", "categorical", "mixed-integer"), ColumnType.TEXT),
+    "boolean": ColumnType.BOOLEAN,
+    "empty": ColumnType.EMPTY,
+    "date": ColumnType.DATE,
+    **dict.fromkeys(("datetime", "datetime64"), ColumnType.TIMESTAMP),
 }
 
 
@@ -100,15 +103,19 @@ def _columns(frame: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
     return columns
 
 
-def _type_of(column: "pd.Series[Any]") -> Type:
+def _type_of(column: "pd.Series[Any]") -> ColumnType:
     if column.dtype.kind == "f":
-        return Type.REAL if column.dtype.name.lower().startswith("float32") else Type.DOUBLE
+        return (
+            ColumnType.REAL
+            if column.dtype.name.lower().startswith("float32")
+            else ColumnType.DOUBLE
+        )
     if column.dtype == object and column.isna().all():
-        return Type.EMPTY
+        return ColumnType.EMPTY
     inferred = pd.api.types.infer_dtype(column, skipna=True)
     if inferred == "mixed" and all(map(np.isscalar, column.dropna())):
-        return Type.TEXT
-    return _INFERRED.get(inferred, Type.OTHER)
+        return ColumnType.TEXT
+    return _INFERRED.get(inferred, ColumnType.OTHER)
 
 
 def _error(baseline: "pd.Series[Any]", note: str) -> Verdict:
@@ -124,13 +131,13 @@ def _judge(
         if after.isna().all():
             after = pd.Series(np.full(len(after), np.nan))
         elif before.isna().all():
-            before, old = pd.Series(np.full(len(before), np.nan)), Type.EMPTY
+            before, old = pd.Series(np.full(len(before), np.nan)), ColumnType.EMPTY
         else:
             return _error(before, f"The baseline holds {old}, but the current data holds {new}.")
-    feature = Feature(name, new if old is Type.EMPTY else old, method.binning_of(name))
+    feature = Feature(name, new if old is ColumnType.EMPTY else old, method.binning_of(name))
     if feature.is_numeric:
         ordered = np.sort(_doubles(before))
-        bins = fit_bins(ordered, feature.binning, single_precision=old is Type.REAL)
+        bins = fit_bins(ordered, feature.binning, single_precision=old is ColumnType.REAL)
         counts = count_sorted(ordered, bins.cuts), count_values(_doubles(after), bins.cuts)
         return judge(bins, *counts, method.rules(name))
     if feature.binning.kind != "categorical" and (feature.binning.kind or not old.can_be_feature):
@@ -145,14 +152,14 @@ def _doubles(column: "pd.Series[Any]") -> Values:
     return column.to_numpy(np.float64, na_value=np.nan)
 
 
-def _levels(column: "pd.Series[Any]", known: Container[str]) -> Levels:
+def _levels(column: "pd.Series[Any]", known: Container[str]) -> LevelCounts:
     counts = column.value_counts(sort=False)
     missing = len(column) - int(counts.sum())
     floor = counts.nlargest(MOST_LEVELS + 1).iloc[-1] if len(counts) > MOST_LEVELS else 0
     seen: Counter[str | None] = Counter({None: missing})
     for value, count in counts[counts > floor].items():
         seen[_level(value)] += int(count)
-    return keep_levels(seen, len(column), admitted(seen, known))
+    return storable_counts(seen, len(column), admitted_levels(seen, known))
 
 
 def _level(value: Any) -> str | None:

@@ -29,8 +29,8 @@ def number(value: float, digits: int = 4) -> str:
     return f"{value + 0.0:.{digits}g}"  # adding zero turns -0 into 0
 
 
-def grouped(digits: str) -> str:
-    """Thousands separators, if it is a whole number."""
+def with_commas(digits: str) -> str:
+    """Add thousands separators, if it is a whole number."""
     return f"{int(digits):,}" if digits.lstrip("-").isdecimal() else digits
 
 

@@ -1,1 +1,1 @@
-"""Pure: earlier alerts and a night's measurement in; events, and reasons to send mail, out."""
+"""An alert's life, and who hears of it. Nothing here reads or writes anything."""

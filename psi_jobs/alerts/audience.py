@@ -5,10 +5,10 @@ from datetime import date
 from email.utils import parseaddr
 from typing import NamedTuple
 
-from psi_jobs.alerts.lifecycle import NEWS, Alert, Event
+from psi_jobs.alerts.records import Alert, Event, Severity
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Email
-from psi_jobs.stats.measurement import PROJECT
+from psi_jobs.domain.measurement import PROJECT
 
 REMINDER_DAYS = 7
 
@@ -64,11 +64,13 @@ def plan_mail(
 ) -> dict[str, Mailing]:
     """The addresses to write to tonight, given the open alerts and the events not yet reported."""
     regular, critical = audience
-    news = [event for event in events if event.kind in NEWS]
+    news = [event for event in events if event.kind.is_news]
     with_news = {event.model for event in news}
-    with_critical_news = {event.model for event in news if event.level == "critical"}
+    with_critical_news = {event.model for event in news if event.level is Severity.CRITICAL}
     in_trouble = with_critical_news | {
-        alert.model for alert in alerts if alert.peak == "critical" and not alert.acknowledged_until
+        alert.model
+        for alert in alerts
+        if alert.peak is Severity.CRITICAL and not alert.acknowledged_until
     }
     plan = {}
     for address in {**regular, **critical}:

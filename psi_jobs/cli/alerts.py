@@ -2,10 +2,11 @@
 
 from collections import Counter
 from datetime import UTC, date, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from psi_jobs.alerts.records import Alert, State
 from psi_jobs.cli import options
 from psi_jobs.cli.options import Actor, Config, End, Json, Models, Start, day_option, project_from
 from psi_jobs.cli.output import print_json, print_table, say, warn
@@ -28,7 +29,7 @@ def status(config: Config = None, as_json: Json = False) -> None:
                 "due": found.due,
                 "overdue": found.overdue,
                 "runs": [run._asdict() for run in found.runs],
-                "alerts": [vars(alert) | {"key": alert.key._asdict()} for alert in found.alerts],
+                "alerts": list(map(_alert_json, found.alerts)),
                 "undelivered": [mail._asdict() for mail in found.undelivered],
             }
         )
@@ -61,7 +62,7 @@ def status(config: Config = None, as_json: Json = False) -> None:
                         a.model,
                         *a.key[1:3],
                         a.key.kind,
-                        a.level,
+                        a.severity,
                         a.state,
                         a.since,
                         a.acknowledged_until,
@@ -74,6 +75,27 @@ def status(config: Config = None, as_json: Json = False) -> None:
     if found.overdue:
         warn(f"Overdue: the night of {found.due} has not run for {listing(found.overdue)}.")
     raise typer.Exit(0 if found.is_healthy else 1)
+
+
+def _alert_json(alert: Alert) -> dict[str, Any]:
+    return {
+        "model": alert.model,
+        "key": alert.key._asdict(),
+        "level": alert.severity,
+        "peak": alert.peak,
+        "message": alert.message,
+        "cause": alert.cause or "",
+        "since": alert.since,
+        "last_seen": alert.last_seen,
+        "changed_on": alert.changed_on,
+        "state": alert.state,
+        "baseline_id": alert.baseline_id,
+        "pace": alert.pace,
+        "clear_days": alert.clear_days,
+        "acknowledged_until": alert.acknowledged_until,
+        "closed_on": alert.closed_on,
+        "id": alert.id,
+    }
 
 
 def acknowledge(
@@ -129,7 +151,7 @@ def replay(
         [
             *(
                 (f"Alerts {kind}", *(total[kind] for total in totals))
-                for kind in ("new", "escalated", "resolved")
+                for kind in (State.NEW, State.ESCALATED, State.RESOLVED)
             ),
             ("Nights with an email", len(stored.emails), len(tried.emails)),
         ],

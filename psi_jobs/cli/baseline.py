@@ -7,8 +7,8 @@ import typer
 from psi_jobs.cli import options
 from psi_jobs.cli.options import Actor, Config, ModelName, Models, project_from
 from psi_jobs.cli.output import print_table, say
+from psi_jobs.domain.periods import yesterday
 from psi_jobs.errors import UsageError
-from psi_jobs.periods import yesterday
 from psi_jobs.phrases import plural
 
 app = typer.Typer(help="List, show and refit the frozen baselines.")
@@ -53,9 +53,8 @@ def show(
     config: Config = None,
 ) -> None:
     """Show a version's features, with their exact edges or their levels."""
+    from psi_jobs.domain.counts import WHOLE, LevelCounts
     from psi_jobs.jobs.baselines import versions
-    from psi_jobs.stats.counts import WHOLE
-    from psi_jobs.stats.levels import Levels
 
     project = project_from(config, offline=True)
     found = [b for b in versions(project, [project.model(model)]) if version in (None, b.version)]
@@ -69,7 +68,7 @@ def show(
     rows = []
     for name, feature in baseline.features.items():
         counts = baseline.counts[WHOLE].features[name]
-        if isinstance(counts, Levels):
+        if isinstance(counts, LevelCounts):
             rows.append(
                 (name, "categorical", counts.missing, ", ".join(sorted(counts.names.values())))
             )

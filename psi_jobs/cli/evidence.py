@@ -9,8 +9,8 @@ import typer
 from psi_jobs.cli import options
 from psi_jobs.cli.options import Config, End, ModelName, Models, Start, day_option, project_from
 from psi_jobs.cli.output import decimals, exit_status, print_table, say, warn
+from psi_jobs.domain.periods import DAY, Period, yesterday
 from psi_jobs.errors import UsageError
-from psi_jobs.periods import DAY, Period, yesterday
 from psi_jobs.phrases import plural
 
 if TYPE_CHECKING:
@@ -55,8 +55,6 @@ def explain(
 
 
 def _print_working(found: "Explanation") -> None:
-    from psi_jobs.alerts.kinds import CAUSES
-
     feature, segment, rules, verdict, lead = found.result
     say(f"{found.model.name}, {feature}{f' in {segment}' if segment else ''}, {found.period}")
     say(f"Baseline {found.baseline}")
@@ -90,7 +88,7 @@ def _print_working(found: "Explanation") -> None:
         quantile = f"χ²(1 − {rules.significance:.3g}, {len(verdict.bins) - 1})"
         say(f"Noise bound {verdict.bound:.6f} = {sizes} × {quantile}")
     if lead:
-        say(f"{lead.sentence} Likely cause: {CAUSES[lead.cause][0]}.")
+        say(f"{lead.sentence} Likely cause: {lead.cause.wording}.")
     for problem in found.problems:
         say(f"{problem.key.kind}: {problem.message}")
     if found.segments:

@@ -9,8 +9,8 @@ import typer
 
 from psi_jobs.cli.options import Config, Json, Models, day_option, project_from
 from psi_jobs.cli.output import decimals, exit_status, print_json, print_table, say, warn
+from psi_jobs.domain.periods import Period, yesterday
 from psi_jobs.errors import ConfigError
-from psi_jobs.periods import Period, yesterday
 from psi_jobs.phrases import plural
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def run(
     It is safe to repeat. A date before the latest night stores results, changes no alert and sends
     nothing.
     """
-    from psi_jobs.config.load import salvage
+    from psi_jobs.config.load import load_valid_sections
     from psi_jobs.jobs.run import report_broken_configuration, run_night
 
     # Airflow's libraries, if a connection calls for them, log to standard output.
@@ -40,7 +40,7 @@ def run(
         try:
             project = project_from(config)
         except ConfigError as error:
-            night = day or yesterday(salvage(config)[0].timezone)
+            night = day or yesterday(load_valid_sections(config)[0].timezone)
             outcome = report_broken_configuration(config, night, error, only_if_established=True)
         else:
             outcome = run_night(project, project.select(model), day or yesterday(project.timezone))
@@ -96,15 +96,13 @@ def _as_json(outcome: "Run") -> dict[str, Any]:
 
 
 def _print_results(outcome: "Run") -> None:
-    from psi_jobs.stats.verdict import BREACHES, SEVERITY
-
     shown = [
         (measurement.model, result)
         for measurement in outcome.measurements
         for result in measurement.results
-        if not result.segment or result.verdict.status in BREACHES
+        if not result.segment or result.verdict.status.is_breach
     ]
-    shown.sort(key=lambda pair: (SEVERITY[pair[1].verdict.status], -(pair[1].verdict.psi or 0)))
+    shown.sort(key=lambda pair: pair[1].verdict.rank)
     if shown:
         print_table(
             ("Model", "Feature", "Segment", "Status", " PSI", " Rows"),
@@ -155,9 +153,9 @@ def backfill(
             for o in outcomes
         ],
     )
-    failures = ["no_data" for outcome in outcomes if outcome.incomplete]
+    failures = []
     for outcome in outcomes:
         if outcome.failure:
             warn(f"{outcome.model}: {outcome.failure.message}")
             failures.append(outcome.failure.key.kind)
-    raise typer.Exit(exit_status(failures))
+    raise typer.Exit(exit_status(failures) or int(any(o.incomplete for o in outcomes)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from psi_jobs.periods import Period
+from psi_jobs.domain.periods import Period
 
 if TYPE_CHECKING:
     from psi_jobs.config.project import Project

@@ -1,9 +1,10 @@
 """Tables and JSON for standard output; everything else for standard error."""
 
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from psi_jobs.domain.problems import Kind
 from psi_jobs.phrases import one_line
 
 COLOURS = {"critical": "bold red", "warning": "yellow", "error": "magenta", "no_data": "magenta"}
@@ -18,9 +19,9 @@ def warn(text: str) -> None:
     print("\n".join(map(one_line, text.splitlines())), file=sys.stderr)
 
 
-def exit_status(failures: Collection[str]) -> int:
-    """From the kinds of whatever went wrong."""
-    return 2 if {"configuration", "usage"} & set(failures) else int(bool(failures))
+def exit_status(failures: Iterable[Kind]) -> int:
+    """Return the highest exit status that any of these kinds asks for, or 0 if there are none."""
+    return max((kind.policy.exit_status for kind in failures), default=0)
 
 
 def print_json(value: Any) -> None:

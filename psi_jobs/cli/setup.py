@@ -7,8 +7,8 @@ import typer
 
 from psi_jobs.cli.options import Config, project_from
 from psi_jobs.cli.output import exit_status, say
+from psi_jobs.domain.periods import yesterday
 from psi_jobs.errors import UsageError
-from psi_jobs.periods import yesterday
 from psi_jobs.phrases import listing, plural
 
 

@@ -16,7 +16,7 @@ import yaml
 from psi_jobs.config import limits
 from psi_jobs.errors import ConfigError
 
-Key = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 # Braces would end a YAML flow mapping, so ${NAME} wears private-use brackets while it is parsed.
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -30,7 +30,7 @@ class Document:
         """With `offline`, variables that only the warehouse or SMTP need may be unset."""
         self.path = path
         self._offline = offline
-        self._lines: dict[Key, int] = {}
+        self._lines: dict[KeyPath, int] = {}
 
     def read(self) -> str:
         try:
@@ -66,10 +66,10 @@ class Document:
         name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)
         return f"{self.path}:{self._lines.get(known, 1)}: {name[1:] or 'top level'}: {message}"
 
-    def has(self, key: Key) -> bool:
+    def has(self, key: KeyPath) -> bool:
         return key in self._lines
 
-    def _value(self, node: yaml.Node, key: Key) -> Any:
+    def _value(self, node: yaml.Node, key: KeyPath) -> Any:
         self._lines.setdefault(key, node.start_mark.line + 1)
         if len(self._lines) > limits.CONFIG_VALUES or len(key) > 20:
             message = f"over the limit of {limits.CONFIG_VALUES:,} values, or nested too deeply."
@@ -82,7 +82,7 @@ class Document:
             return None
         return _DISGUISED.sub(lambda match: self._variable(match, key), node.value)
 
-    def _mapping(self, node: yaml.MappingNode, key: Key) -> dict[str, Any]:
+    def _mapping(self, node: yaml.MappingNode, key: KeyPath) -> dict[str, Any]:
         own: dict[str, Any] = {}
         for name_node, value_node in node.value:
             name = name_node.value
@@ -101,7 +101,7 @@ class Document:
             own = defaults | own
         return own
 
-    def _variable(self, match: re.Match[str], key: Key) -> str:
+    def _variable(self, match: re.Match[str], key: KeyPath) -> str:
         value = os.environ.get(match[1])
         if value is None:
             if self._offline and key and key[-1] in _NEEDED_ONLINE:

@@ -1,7 +1,6 @@
 """Value types shared by the sections of the configuration."""
 
 import re
-from collections.abc import Collection
 from datetime import date
 from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
@@ -39,15 +38,6 @@ class Section(BaseModel):
                 if key not in known:
                     raise Mistake(f"unknown key. {suggestion(str(key), known)}", key)
         return data
-
-
-def find_name(name: str, names: Collection[str]) -> str | None:
-    """The exact name, or else the only one that differs from it in letter case alone."""
-    if name in names:
-        return name
-    folded = name.casefold()
-    matches = [candidate for candidate in names if candidate.casefold() == folded]
-    return matches[0] if len(matches) == 1 else None
 
 
 def parse_day(value: Any) -> Any:
@@ -115,7 +105,7 @@ def _web_address(value: str) -> str:
 
 Many = Annotated[list[T], BeforeValidator(_as_list)]
 Name = Annotated[str, Field(min_length=1, max_length=500)]
-Day = Annotated[date, BeforeValidator(parse_day)]
+IsoDate = Annotated[date, BeforeValidator(parse_day)]
 Address = Annotated[str, AfterValidator(_address)]
 Addresses = Annotated[list[Address], BeforeValidator(_split_addresses)]
 Zone = Annotated[str, AfterValidator(check_zone)]

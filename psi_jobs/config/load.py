@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from psi_jobs.config.document import Document, Key
+from psi_jobs.config.document import Document, KeyPath
 from psi_jobs.config.fields import Mistake
-from psi_jobs.config.project import Project, Site
+from psi_jobs.config.project import Project, RuntimeSettings
 from psi_jobs.errors import ConfigError
 
 MISTAKES_SHOWN = 10
@@ -36,7 +36,7 @@ def load(path: Path | None = None, offline: bool = False) -> Project:
     try:
         project = Project.model_validate(values)
     except ValidationError as error:
-        mistakes: dict[Key, str] = {}
+        mistakes: dict[KeyPath, str] = {}
         for detail in error.errors():
             mistakes.setdefault(*_word(document, detail))
         lines = [document.describe(key, message) for key, message in mistakes.items()]
@@ -45,7 +45,7 @@ def load(path: Path | None = None, offline: bool = False) -> Project:
     return project
 
 
-def salvage(path: Path | None = None) -> tuple[Site, set[str]]:
+def load_valid_sections(path: Path | None = None) -> tuple[RuntimeSettings, set[str]]:
     """Each top-level section that is valid alone, and the names of those that are not.
 
     A typo in one model must not remove the schedule, or the means to say that it is broken.
@@ -58,20 +58,20 @@ def salvage(path: Path | None = None) -> tuple[Site, set[str]]:
         sections = re.split(r"(?m)^(?=\w+ *:)", document.read())
     for section in sections:
         name = section.partition(":")[0].strip()
-        if name in Site.model_fields:
+        if name in RuntimeSettings.model_fields:
             try:
                 parsed = document.parse(section)
-                Site.model_validate(parsed)
+                RuntimeSettings.model_validate(parsed)
                 values |= parsed
             except (ConfigError, ValidationError):
                 broken.add(name)
-    site = Site.model_validate(values)
+    site = RuntimeSettings.model_validate(values)
     site._document = document
     return site, broken
 
 
-def _word(document: Document, detail: ErrorDetails) -> tuple[Key, str]:
-    key: Key = ()
+def _word(document: Document, detail: ErrorDetails) -> tuple[KeyPath, str]:
+    key: KeyPath = ()
     for part in detail["loc"]:
         # pydantic adds the names of a union's branches, which the file does not have.
         if document.has((*key, part)) or detail["type"] == "missing":

@@ -2,39 +2,17 @@
 
 from functools import cached_property
 from itertools import pairwise
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from psi_jobs.config import limits
-from psi_jobs.config.fields import Many, Mistake, Name, Section, find_name
+from psi_jobs.config.fields import Many, Mistake, Name, Section
+from psi_jobs.domain.method import Binning, EmptyBins, Rules, Strategy
+from psi_jobs.domain.names import find_name
 
-Strategy = Literal["equal_frequency", "quantile", "equal_width", "custom"]
-EmptyBins = Literal["half_count", "floor", "additive", "merge"]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 DEFAULT_EPSILON = {"floor": 1e-4, "additive": 1e-6}
-
-
-class Binning(NamedTuple):
-    """What shapes a feature's bins. A change to any of it needs a new baseline."""
-
-    strategy: Strategy = "equal_frequency"
-    bins: int = 10
-    quantiles: tuple[float, ...] = (0.5, 0.9, 0.99, 0.999)
-    edges: tuple[float, ...] = ()
-    special_values: tuple[float, ...] = ()
-    kind: str | None = None
-    cutoffs: tuple[tuple[float, float | None], ...] = ()
-
-
-class Rules(NamedTuple):
-    """What turns counts into a status. Every stored result carries its own."""
-
-    warning: float = 0.10
-    critical: float = 0.25
-    empty_bins: EmptyBins = "half_count"
-    epsilon: float | None = None
-    significance: float | None = 0.001
 
 
 class Thresholds(Section):

@@ -10,18 +10,19 @@ from psi_jobs.config import limits
 from psi_jobs.config.fields import (
     WEEKDAYS,
     Addresses,
-    Day,
     IdleDay,
+    IsoDate,
     Many,
     Mistake,
     Name,
     Section,
     Zone,
-    find_name,
 )
-from psi_jobs.config.method import Binning, Monitoring
+from psi_jobs.config.method import Monitoring
 from psi_jobs.config.urls import DatabaseUrl
-from psi_jobs.periods import DAY, Period
+from psi_jobs.domain.method import Binning
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.periods import DAY, Period
 
 Cutoffs = Annotated[Many[float | tuple[float, float]], Field(max_length=limits.CUTOFFS)]
 
@@ -45,8 +46,8 @@ class Rows(Section):
 
 
 class BaselineRows(Rows):
-    start: Day | None = Field(None, description="The baseline's first day.")
-    end: Day | None = Field(None, description="The baseline's last day, included.")
+    start: IsoDate | None = Field(None, description="The baseline's first day.")
+    end: IsoDate | None = Field(None, description="The baseline's last day, included.")
     file: Name | None = Field(None, description="A CSV or Parquet file, instead of a table.")
     decimal: Literal[".", ","] = Field(".", description="The decimal mark in a CSV `file`.")
     time_column: Name | None = Field(None, description="Instead of the model's time column.")

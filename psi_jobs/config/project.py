@@ -49,7 +49,7 @@ class Email(Section):
     every_night: bool = Field(False, description="Send even when nothing has changed.")
 
 
-class Site(Section):
+class RuntimeSettings(Section):
     """What the job needs to start and to report, even when the models are misconfigured."""
 
     history: HistoryUrl = Field("sqlite:///history.db", description="SQLite or PostgreSQL.")
@@ -78,7 +78,7 @@ class Site(Section):
         return ()
 
 
-class Project(Site):
+class Project(RuntimeSettings):
     warehouse: DatabaseUrl = Field(description="A SQLAlchemy URL, or airflow:<conn_id>.")
     query_timeout_seconds: float = Field(1800, gt=0, description="The limit for one query.")
     catch_up_days: int = Field(

@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from psi_jobs.periods import DAY, Period
+from psi_jobs.domain.periods import DAY, Period
 
 SEED = 20260101
 FIRST_NIGHT = 41  # days before the last

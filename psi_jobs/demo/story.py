@@ -13,13 +13,14 @@ from psi_jobs.config.load import load
 from psi_jobs.config.project import Project
 from psi_jobs.demo.data import FIRST_NIGHT, baseline_period, write_warehouse
 from psi_jobs.demo.mailbox import mailbox
+from psi_jobs.domain.periods import DAY, Period, last_complete_day
+from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, UsageError
 from psi_jobs.jobs import oversight
 from psi_jobs.jobs.baselines import refit
 from psi_jobs.jobs.init import DAGS, airflow_environment
 from psi_jobs.jobs.pack import write_pack
 from psi_jobs.jobs.run import run_night
-from psi_jobs.periods import DAY, Period, last_complete_day
 from psi_jobs.report.environment import render_builtin
 
 log = logging.getLogger(__name__)
@@ -64,10 +65,10 @@ def run_demo(folder: Path) -> Demo:
         log.info("Running the DAG psi_nightly for %s", night)
         conf = f'{{"date": "{night}"}}'
         if migration.returncode or airflow("dags", "test", "psi_nightly", "--conf", conf).wait():
-            raise PsiError("job_failed", f"Airflow failed. Its output is in {airflow_log}.")
+            raise PsiError(Failure.JOB_FAILED, f"Airflow failed. Its output is in {airflow_log}.")
     delivered = set((folder / "mail").iterdir()) - earlier
     if not delivered:
-        raise PsiError("mail", f"The DAG sent no email. Its output is in {airflow_log}.")
+        raise PsiError(Failure.MAIL, f"The DAG sent no email. Its output is in {airflow_log}.")
     pack = write_pack(project, project.models, Period.ending(night, 31), None, send=False).report
     assert pack
     return Demo(night, config, folder / "reports" / f"psi-{night}.html", max(delivered), pack)

@@ -1,27 +1,18 @@
 """Stored alerts, and the log of events. An event not yet reported is waiting for its email."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import date, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
-from psi_jobs.alerts.lifecycle import Alert, Event, State
+from psi_jobs.alerts.records import Alert, Change, Event, LoggedEvent, Severity, State
+from psi_jobs.domain.causes import CAUSES_BY_NAME, Pace
+from psi_jobs.domain.periods import Period
+from psi_jobs.domain.problems import AlertKey
 from psi_jobs.history.database import History, Row
 from psi_jobs.history.measurements import dump_key, load_key
 from psi_jobs.history.tables import alerts, events, now
-from psi_jobs.periods import Period
-from psi_jobs.stats.measurement import Key
-
-_PLAIN = [c.name for c in alerts.c if c.name not in (*Key._fields, "id", "state", "clear_days")]
-
-
-@dataclass
-class Logged(Event):
-    id: int = 0
-    recorded_at: datetime | None = None
-    reported_on: date | None = None
-    reported_at: datetime | None = None
 
 
 def open_alerts(history: History, model: str | None = None) -> list[Alert]:
@@ -45,9 +36,7 @@ def seen_during(history: History, model: str, period: Period) -> list[Alert]:
 def save(history: History, changed: Iterable[Alert], happened: Iterable[Event]) -> None:
     updates = []
     for alert in changed:
-        values = {name: getattr(alert, name) for name in _PLAIN}
-        values |= dict(zip(Key._fields, dump_key(alert.key), strict=True))
-        values |= {"state": alert.state.value, "clear_days": alert.clear_days}
+        values = _dump(alert)
         if alert.id:
             updates.append(values | {"alert": alert.id})
         else:
@@ -72,18 +61,18 @@ def save(history: History, changed: Iterable[Alert], happened: Iterable[Event]) 
         history.connection.execute(events.insert(), rows)
 
 
-def reported_since(history: History, night: date) -> list[Logged]:
+def reported_since(history: History, night: date) -> list[LoggedEvent]:
     """Events first reported on that night or later, and those still waiting."""
     # Two queries, because with OR in one SQLite reads the whole log.
     reported = _events(history, events.c.reported_on.between(night, date.max))
     return [*reported, *_events(history, events.c.reported_on.is_(None))]
 
 
-def during(history: History, period: Period) -> list[Logged]:
+def during(history: History, period: Period) -> list[LoggedEvent]:
     return _events(history, events.c.night.between(*period))
 
 
-def acknowledgements(history: History) -> dict[int, Logged]:
+def acknowledgements(history: History) -> dict[int, LoggedEvent]:
     """The acknowledgement in force for each alert that has one."""
     silenced = sa.select(alerts.c.id).where(
         alerts.c.closed_on.is_(None), alerts.c.acknowledged_until.is_not(None)
@@ -92,29 +81,78 @@ def acknowledgements(history: History) -> dict[int, Logged]:
     return {event.alert.id: event for event in found if event.alert}
 
 
-def mark_reported(history: History, waiting: list[Logged], night: date, moment: datetime) -> None:
+def mark_reported(
+    history: History, waiting: list[LoggedEvent], night: date, moment: datetime
+) -> None:
     if waiting:
         statement = events.update().where(events.c.id == sa.bindparam("event"))
         statement = statement.values(reported_on=night, reported_at=moment)
         history.connection.execute(statement, [{"event": event.id} for event in waiting])
 
 
-def _events(history: History, condition: sa.ColumnElement[bool]) -> list[Logged]:
+def _events(history: History, condition: sa.ColumnElement[bool]) -> list[LoggedEvent]:
     rows = history.rows(events.select().where(condition).order_by(events.c.id))
     subjects = alerts.select().where(alerts.c.id.in_(sa.select(events.c.alert_id).where(condition)))
     by_id = {row.id: _load(row) for row in history.rows(subjects)}
     logged = []
     for row in rows:
-        values = row._asdict()
-        logged.append(Logged(alert=by_id.get(values.pop("alert_id")), **values))
+        logged.append(_load_event(row, by_id.get(row.alert_id)))
     return logged
+
+
+def _load_event(row: Row, alert: Alert | None) -> LoggedEvent:
+    return LoggedEvent(
+        model=row.model,
+        night=row.night,
+        kind=State(row.kind) if alert else Change(row.kind),
+        reason=row.reason,
+        alert=alert,
+        level=row.level and Severity(row.level),
+        actor=row.actor,
+        until=row.until,
+        id=row.id,
+        recorded_at=row.recorded_at,
+        reported_on=row.reported_on,
+        reported_at=row.reported_at,
+    )
+
+
+def _dump(alert: Alert) -> dict[str, Any]:
+    return {
+        "model": alert.model,
+        **dict(zip(AlertKey._fields, dump_key(alert.key), strict=True)),
+        "state": str(alert.state),
+        "level": str(alert.severity),
+        "peak": str(alert.peak),
+        "message": alert.message,
+        "cause": str(alert.cause or ""),
+        "pace": str(alert.pace),
+        "baseline_id": alert.baseline_id,
+        "since": alert.since,
+        "last_seen": alert.last_seen,
+        "changed_on": alert.changed_on,
+        "clear_days": alert.clear_days,
+        "acknowledged_until": alert.acknowledged_until,
+        "closed_on": alert.closed_on,
+    }
 
 
 def _load(row: Row) -> Alert:
     return Alert(
+        id=row.id,
+        model=row.model,
         key=load_key(row),
         state=State(row.state),
+        severity=Severity(row.level),
+        peak=Severity(row.peak),
+        message=row.message,
+        cause=CAUSES_BY_NAME[row.cause] if row.cause else None,
+        pace=Pace(row.pace),
+        baseline_id=row.baseline_id,
+        since=row.since,
+        last_seen=row.last_seen,
+        changed_on=row.changed_on,
         clear_days=list(map(date.fromisoformat, row.clear_days)),
-        id=row.id,
-        **{name: getattr(row, name) for name in _PLAIN},
+        acknowledged_until=row.acknowledged_until,
+        closed_on=row.closed_on,
     )

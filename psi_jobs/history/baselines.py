@@ -5,11 +5,12 @@ from datetime import date
 
 import sqlalchemy as sa
 
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.periods import Period
 from psi_jobs.history import codec
 from psi_jobs.history.database import History, Row
 from psi_jobs.history.tables import baselines, now
-from psi_jobs.periods import Period
-from psi_jobs.stats.baseline import Baseline, Type
 from psi_jobs.version import VERSION
 
 
@@ -77,7 +78,9 @@ def _load(row: Row) -> Baseline:
         period=row.period_start and Period(row.period_start, row.period_end),
         segments=row.layout["segments"],
         unselected=row.layout["unselected"],
-        unmonitored={name: Type[kind.upper()] for name, kind in row.layout["unmonitored"].items()},
+        unmonitored={
+            name: ColumnType[kind.upper()] for name, kind in row.layout["unmonitored"].items()
+        },
         daily_rows={date.fromisoformat(d): n for d, n in row.layout["daily_rows"].items()},
         id=row.id,
         version=row.version,

@@ -5,12 +5,22 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from psi_jobs.config.method import Binning
-from psi_jobs.stats.baseline import Feature, Type
-from psi_jobs.stats.bins import NumericBins
-from psi_jobs.stats.counts import Counts, Tally
-from psi_jobs.stats.levels import Levels
-from psi_jobs.stats.verdict import Bin
+from psi_jobs.domain.baseline import Feature
+from psi_jobs.domain.bin_table import NO_BINS, BinTable
+from psi_jobs.domain.bins import NumericBins
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.counts import Counts, LevelCounts, SegmentCounts
+from psi_jobs.domain.method import Binning, Rules
+
+# Each stored key, and the field that it holds.
+_NUMERIC_BINS_FIELDS = {
+    "edges": "edges",
+    "points": "points",
+    "specials": "specials",
+    "span": "span",
+    "cutoffs": "cutoffs",
+    "unspoken": "redacted_extremes",
+}
 
 
 def digest(value: Any) -> str:
@@ -23,20 +33,25 @@ def dump_counts(counts: Counts) -> str:
 
 def load_counts(text: str) -> Counts:
     return {
-        segment: Tally(
+        segment: SegmentCounts(
             tally["rows"],
-            {n: Levels(**c) if isinstance(c, dict) else c for n, c in tally["features"].items()},
+            {
+                n: LevelCounts(**c) if isinstance(c, dict) else c
+                for n, c in tally["features"].items()
+            },
         )
         for segment, tally in from_json(text).items()
     }
 
 
-def dump_bins(bins: tuple[Bin, ...]) -> str:
-    return to_json(bins).decode()
+def dump_bins(bins: BinTable) -> str:
+    return to_json(list(bins)).decode()
 
 
-def load_bins(text: str) -> tuple[Bin, ...]:
-    return tuple(map(Bin._make, from_json(text)))
+def load_bins(text: str, rules: Rules) -> BinTable:
+    rows = from_json(text)
+    labels, kinds, before, after = ([row[at] for row in rows] for at in range(4))
+    return BinTable(labels, kinds, before, after, rules) if rows else NO_BINS
 
 
 def dump_feature(feature: Feature) -> dict[str, Any]:
@@ -46,14 +61,22 @@ def dump_feature(feature: Feature) -> dict[str, Any]:
         "binning": feature.binning._asdict(),
         # The cuts can be derived, but an auditor who reads the counts should not have to.
         "cuts": feature.bins and feature.bins.cuts,
-        "bins": feature.bins,
+        "bins": feature.bins and _dump_numeric_bins(feature.bins),
     }
 
 
 def load_feature(stored: dict[str, Any]) -> Feature:
-    bins = stored["bins"] and NumericBins(**_frozen(stored["bins"]))
+    bins = stored["bins"] and _load_numeric_bins(_frozen(stored["bins"]))
     binning = Binning(**_frozen(stored["binning"]))
-    return Feature(stored["name"], Type[stored["type"].upper()], binning, bins)
+    return Feature(stored["name"], ColumnType[stored["type"].upper()], binning, bins)
+
+
+def _dump_numeric_bins(bins: NumericBins) -> dict[str, Any]:
+    return {stored: getattr(bins, name) for stored, name in _NUMERIC_BINS_FIELDS.items()}
+
+
+def _load_numeric_bins(values: dict[str, Any]) -> NumericBins:
+    return NumericBins(**{name: values[stored] for stored, name in _NUMERIC_BINS_FIELDS.items()})
 
 
 def _frozen(value: Any) -> Any:

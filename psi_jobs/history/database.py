@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
 from psi_jobs.config.connections import database_url, missing_driver
-from psi_jobs.config.project import Site
+from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, UsageError, summarise
 from psi_jobs.history.tables import REVISION, VERSION_TABLE
 
@@ -103,7 +104,7 @@ class History:
     def check_not_newer(self) -> None:
         if (found := self.revision()) and found > REVISION:
             message = f"History has format {found}, from a later release. Upgrade psi-jobs."
-            raise PsiError("history_unreachable", message)
+            raise PsiError(Failure.HISTORY_UNREACHABLE, message)
 
     def migrate(self) -> None:
         if self.revision() == REVISION:
@@ -118,13 +119,13 @@ class History:
             command.upgrade(config, "head")
 
 
-def sqlite_file(site: Site) -> Path | None:
+def sqlite_file(site: RuntimeSettings) -> Path | None:
     url = database_url(site.history, site.folder)
     return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
 
 
 @contextmanager
-def connect(site: Site) -> Iterator[History]:
+def connect(site: RuntimeSettings) -> Iterator[History]:
     """History as it is, whatever its format."""
     url = database_url(site.history, site.folder)
     is_sqlite = url.get_backend_name() == "sqlite"
@@ -145,11 +146,11 @@ def connect(site: Site) -> Iterator[History]:
             yield History(connection)
     except sa.exc.DBAPIError as error:
         message = f"History cannot be read or written: {summarise(error)}"
-        raise PsiError("history_unreachable", message) from None
+        raise PsiError(Failure.HISTORY_UNREACHABLE, message) from None
 
 
 @contextmanager
-def open_history(site: Site, create: bool = True) -> Iterator[History]:
+def open_history(site: RuntimeSettings, create: bool = True) -> Iterator[History]:
     """History in today's format. Commands that only read it do not `create` it."""
     absent = UsageError("There is no history yet. Start it with `psi-jobs run`.")
     if not create and (file := sqlite_file(site)) and not file.exists():

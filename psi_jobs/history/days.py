@@ -7,18 +7,18 @@ from functools import cached_property
 
 import sqlalchemy as sa
 
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.counts import WHOLE, Counts
+from psi_jobs.domain.periods import Period
 from psi_jobs.history import codec
 from psi_jobs.history.database import History
 from psi_jobs.history.tables import day_counts, now
-from psi_jobs.periods import Period
-from psi_jobs.stats.baseline import Baseline
-from psi_jobs.stats.counts import WHOLE, Counts
 
 _COLUMNS = [day_counts.c[name] for name in ("day", "row_count", "counts", "digest", "id")]
 
 
 @dataclass
-class Day:
+class CountedDay:
     day: date
     rows: int
     text: str
@@ -26,7 +26,7 @@ class Day:
     id: int = 0  # until it is stored
 
     @classmethod
-    def counted(cls, day: date, counts: Counts) -> "Day":
+    def counted(cls, day: date, counts: Counts) -> "CountedDay":
         text = codec.dump_counts(counts)
         fresh = cls(day, counts[WHOLE].rows, text, codec.digest(text))
         fresh.__dict__["counts"] = counts
@@ -45,14 +45,14 @@ def _current(model: str, period: Period) -> sa.ColumnElement[bool]:
     )
 
 
-def during(history: History, baseline: Baseline, period: Period) -> dict[date, Day]:
+def during(history: History, baseline: Baseline, period: Period) -> dict[date, CountedDay]:
     own = _current(baseline.model, period) & (day_counts.c.baseline_id == baseline.id)
-    return {row.day: Day(*row) for row in history.rows(sa.select(*_COLUMNS).where(own))}
+    return {row.day: CountedDay(*row) for row in history.rows(sa.select(*_COLUMNS).where(own))}
 
 
-def by_id(history: History, ids: Iterable[int]) -> dict[int, Day]:
+def by_id(history: History, ids: Iterable[int]) -> dict[int, CountedDay]:
     query = sa.select(*_COLUMNS).where(day_counts.c.id.in_(list(ids)))
-    return {row.id: Day(*row) for row in history.rows(query)}
+    return {row.id: CountedDay(*row) for row in history.rows(query)}
 
 
 def row_counts(history: History, model: str, period: Period) -> dict[date, int]:
@@ -61,7 +61,7 @@ def row_counts(history: History, model: str, period: Period) -> dict[date, int]:
     return {row.day: row.row_count for row in history.rows(query.order_by(day_counts.c.id))}
 
 
-def add(history: History, baseline: Baseline, day: Day) -> None:
+def add(history: History, baseline: Baseline, day: CountedDay) -> None:
     earlier = _current(baseline.model, Period(day.day, day.day))
     earlier &= day_counts.c.baseline_id == baseline.id
     history.run(day_counts.update().where(earlier).values(superseded_at=now()))

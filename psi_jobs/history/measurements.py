@@ -6,28 +6,32 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from psi_jobs.config.method import Rules
+from psi_jobs.checks import KINDS
+from psi_jobs.domain.bin_table import NO_BINS
+from psi_jobs.domain.causes import CAUSES_BY_NAME, LikelyCause
+from psi_jobs.domain.measurement import Measurement
+from psi_jobs.domain.method import Rules
+from psi_jobs.domain.periods import Period
+from psi_jobs.domain.problems import AlertKey, Problem
+from psi_jobs.domain.results import Result, Status, Verdict
 from psi_jobs.history import codec
 from psi_jobs.history.database import History, Row
 from psi_jobs.history.tables import measurements, now, problems, results
-from psi_jobs.periods import Period
-from psi_jobs.stats.measurement import Key, Lead, Measurement, Problem, Result
-from psi_jobs.stats.verdict import Status, Verdict
 from psi_jobs.version import VERSION
 
 _STATUSES = {status.value: status for status in Status}
 
 
-def add(history: History, measurement: Measurement) -> None:
+def add(history: History, measurement: Measurement, count_ids: Sequence[int] = ()) -> None:
     """A failure to count never replaces a result: its alert and event are its record."""
     start, end = measurement.period
     current = _current(measurement.model, Period(end, end)) & (measurements.c.period_start == start)
-    digest = _digest(measurement)
+    digest = _digest(measurement, count_ids)
     for earlier in history.rows(measurements.select().where(current)):
         if earlier.digest == digest or (measurement.rows is None and earlier.row_count is not None):
             return
         history.run(measurements.update().where(current).values(superseded_at=now()))
-    measurement.id = history.insert(
+    measurement_id = history.insert(
         measurements,
         {
             "model": measurement.model,
@@ -36,7 +40,7 @@ def add(history: History, measurement: Measurement) -> None:
             "baseline_id": measurement.baseline_id,
             "row_count": measurement.rows,
             "is_complete": measurement.is_complete,
-            "count_ids": measurement.count_ids,
+            "count_ids": count_ids,
             "result_count": len(measurement.results),
             "digest": digest,
             "product_version": VERSION,
@@ -44,12 +48,12 @@ def add(history: History, measurement: Measurement) -> None:
         },
     )
     history.insert_many(
-        results, [(measurement.id, at, *_dump(r)) for at, r in enumerate(measurement.results)]
+        results, [(measurement_id, at, *_dump(r)) for at, r in enumerate(measurement.results)]
     )
     history.insert_many(
         problems,
         [
-            (measurement.id, at, *dump_key(problem.key), problem.message, problem.certain)
+            (measurement_id, at, *dump_key(problem.key), problem.message, problem.is_certain)
             for at, problem in enumerate(measurement.problems)
         ],
     )
@@ -109,8 +113,6 @@ def load(
         ],
         header.baseline_id,
         header.row_count,
-        header.id,
-        header.count_ids,
     )
 
 
@@ -130,12 +132,12 @@ def trend(
         yield days[measurement_id], name, _STATUSES[status], psi
 
 
-def dump_key(key: Key) -> tuple[str | None, ...]:
+def dump_key(key: AlertKey) -> tuple[str | None, ...]:
     return tuple(part or None for part in key)
 
 
-def load_key(row: Row) -> Key:
-    return Key(row.kind, row.feature or "", row.segment or "", row.detail or "")
+def load_key(row: Row) -> AlertKey:
+    return AlertKey(KINDS[row.kind], row.feature or "", row.segment or "", row.detail or "")
 
 
 def _current(model: str, ending: Period) -> sa.ColumnElement[bool]:
@@ -146,11 +148,11 @@ def _current(model: str, ending: Period) -> sa.ColumnElement[bool]:
     )
 
 
-def _digest(measurement: Measurement) -> str:
+def _digest(measurement: Measurement, count_ids: Sequence[int]) -> str:
     """Of what went in. Messages are left out: they can name a port or a time that varies."""
     judged = [(r.feature, r.rules, r.verdict.status) for r in measurement.results]
-    raised = [problem.key for problem in measurement.raised]
-    return codec.digest([measurement.baseline_id, measurement.count_ids, judged, raised])
+    raised = [problem.key for problem in measurement.certain_problems]
+    return codec.digest([measurement.baseline_id, count_ids, judged, raised])
 
 
 def _dump(result: Result) -> tuple[Any, ...]:
@@ -162,6 +164,12 @@ def _dump(result: Result) -> tuple[Any, ...]:
 
 def _load(row: Row) -> Result:
     feature, segment, *rules, status, psi, bound, n, m, note, cause, sentence, bins = row
-    worked = codec.load_bins(bins) if bins else ()
+    worked = codec.load_bins(bins, Rules(*rules)) if bins else NO_BINS
     verdict = Verdict(_STATUSES.get(status, status), psi, bound, n, m, note, worked)
-    return Result(feature, segment or "", Rules(*rules), verdict, cause and Lead(cause, sentence))
+    return Result(
+        feature,
+        segment or "",
+        Rules(*rules),
+        verdict,
+        cause and LikelyCause(CAUSES_BY_NAME[cause], sentence),
+    )

@@ -5,9 +5,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from psi_jobs.domain.periods import Period
 from psi_jobs.history.database import History, Row
 from psi_jobs.history.tables import nights, now
-from psi_jobs.periods import Period
 
 COMPLETE, INCOMPLETE, IDLE = "complete", "incomplete", "idle"
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from psi_jobs.domain.periods import Period
 from psi_jobs.history.database import History, Row
 from psi_jobs.history.tables import deliveries, messages, now
-from psi_jobs.periods import Period
 
 NIGHTLY = "nightly"
 _WAITING = deliveries.c.state == "waiting"

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from psi_jobs.config import limits
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.domain.periods import Period, consecutive
+from psi_jobs.domain.problems import Problem
 from psi_jobs.errors import UsageError
 from psi_jobs.history import measurements
 from psi_jobs.history.database import History, open_history
@@ -14,14 +16,12 @@ from psi_jobs.jobs.baselines import current_baseline, refuse_overlap
 from psi_jobs.jobs.ledger import Ledger, days_a_scan
 from psi_jobs.jobs.night import as_problem, refuse_unfinished
 from psi_jobs.jobs.sources import model_source
-from psi_jobs.periods import Period, consecutive
-from psi_jobs.stats.measurement import Problem
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
-class Filled:
+class BackfillResult:
     model: str
     measured: int = 0
     already_there: int = 0
@@ -37,10 +37,12 @@ def check_range(period: Period) -> None:
         raise UsageError(f"A range spans at most {limits.RANGE_DAYS:,} days.")
 
 
-def backfill(project: Project, models: list[Model], period: Period, recount: bool) -> list[Filled]:
+def backfill(
+    project: Project, models: list[Model], period: Period, recount: bool
+) -> list[BackfillResult]:
     check_range(period)
     refuse_unfinished(project, period.end)
-    outcomes = [Filled(model.name) for model in models]
+    outcomes = [BackfillResult(model.name) for model in models]
     with open_history(project) as history:
         for model, filled in zip(models, outcomes, strict=True):
             try:
@@ -51,7 +53,12 @@ def backfill(project: Project, models: list[Model], period: Period, recount: boo
 
 
 def _fill(
-    project: Project, model: Model, history: History, period: Period, recount: bool, filled: Filled
+    project: Project,
+    model: Model,
+    history: History,
+    period: Period,
+    recount: bool,
+    filled: BackfillResult,
 ) -> None:
     refuse_overlap(model, Period(model.period(period.start).start, period.end))
     stored = {} if recount else measurements.headers(history, model.name, period)

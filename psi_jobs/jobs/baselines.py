@@ -4,20 +4,22 @@ import re
 from datetime import date
 from typing import Any
 
-from psi_jobs.alerts.lifecycle import AlertBook, Event
-from psi_jobs.config.fields import find_name
+from psi_jobs.alerts.book import AlertBook
+from psi_jobs.alerts.records import Change, Event
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.config.urls import without_login
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.periods import Period
+from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, UsageError
 from psi_jobs.history import alerts, baselines, nights
 from psi_jobs.history.database import History, open_history
 from psi_jobs.jobs.fitting import fit_baseline
 from psi_jobs.jobs.planning import plan_baseline
 from psi_jobs.jobs.sources import model_source
-from psi_jobs.periods import Period
 from psi_jobs.phrases import listing
-from psi_jobs.stats.baseline import Baseline
 from psi_jobs.warehouse.source import Source
 
 JOB = "psi-jobs"
@@ -66,7 +68,7 @@ def differences(project: Project, model: Model, baseline: Baseline) -> list[str]
 def refuse_overlap(model: Model, period: Period) -> None:
     if (own := model.baseline.period) and own.overlaps(period):
         raise PsiError(
-            "baseline",
+            Failure.BASELINE,
             f"The period {period} overlaps the baseline, {own}, so it would be compared with "
             "itself. Use a later date, a shorter window or an earlier baseline.",
         )
@@ -99,8 +101,8 @@ def refit(project: Project, model: Model, reason: str, actor: str, today: date) 
         with history.transaction():
             baseline = _store(history, baseline, reason.strip(), actor, night)
             book = AlertBook(model.name, night, alerts.open_alerts(history, model.name))
-            book.supersede_baseline(baseline.id, baseline.version)
-            alerts.save(history, book.touched, book.events)
+            book.supersede_other_baselines(baseline.id, baseline.version)
+            alerts.save(history, book.alerts, book.events)
         return baseline
 
 
@@ -119,5 +121,5 @@ def _store(history: History, baseline: Baseline, reason: str, actor: str, night:
     stored = baselines.add(history, baseline, reason, actor)
     if stored.version > 1:
         notice = f"The baseline is now {stored}. {reason}"
-        alerts.save(history, [], [Event(stored.model, night, "baseline", notice, actor=actor)])
+        alerts.save(history, [], [Event(stored.model, night, Change.BASELINE, notice, actor=actor)])
     return stored

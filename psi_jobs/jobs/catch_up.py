@@ -1,23 +1,24 @@
 """Measure a model's night, with the days before it that were missed or have changed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.domain.measurement import Measurement
+from psi_jobs.domain.periods import DAY, Period
+from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.history import measurements, nights
 from psi_jobs.history.database import History
 from psi_jobs.jobs.baselines import current_baseline, refuse_overlap
 from psi_jobs.jobs.ledger import Ledger
 from psi_jobs.jobs.sources import model_source
-from psi_jobs.periods import DAY, Period
 from psi_jobs.phrases import plural
-from psi_jobs.stats.measurement import Key, Measurement, Problem
 
 
 @dataclass
-class Night:
+class ModelRun:
     tonight: Measurement | None = None  # None on an idle day
     caught_up: list[Measurement] = field(default_factory=list)  # days since the last night
     revisited: list[Measurement] = field(default_factory=list)  # earlier days, failed or changed
@@ -34,7 +35,7 @@ class Night:
 
 def measure_night(
     project: Project, model: Model, history: History, night: date, moves_alerts: bool
-) -> Night:
+) -> ModelRun:
     day = model.day_of(night)
     refuse_overlap(model, model.period(day))
     last = nights.latest(history, model.name) if moves_alerts else None
@@ -57,9 +58,15 @@ def measure_night(
     def measure(ends: list[date]) -> list[Measurement]:
         return list(filter(None, map(ledger.measure, ends)))
 
-    work = Night(ledger.measure(day), measure(caught_up), measure(revisit), ledger)
+    work = ModelRun(ledger.measure(day), measure(caught_up), measure(revisit), ledger)
     if moves_alerts and work.in_order:
-        work.in_order[-1].problems += _missed(project, model, history, night, can_measure)
+        newest = work.in_order[-1]
+        missed = _missed(project, model, history, night, can_measure)
+        newest = replace(newest, problems=[*newest.problems, *missed])
+        if work.tonight:
+            work.tonight = newest
+        else:
+            work.caught_up[-1] = newest
     return work
 
 
@@ -104,4 +111,4 @@ def _missed(
         f"{plural(len(days), 'day')} went unchecked, too long ago to catch up. "
         f"Run: psi-jobs backfill --start {days[0]} --end {days[-1]}"
     )
-    return [Problem(Key("missed_nights"), message)]
+    return [Problem(AlertKey(Failure.MISSED_NIGHTS), message)]

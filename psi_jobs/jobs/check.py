@@ -9,8 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from psi_jobs.alerts.audience import mailbox, readers
+from psi_jobs.checks.columns import match_columns
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Email, Project
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.periods import Period
+from psi_jobs.domain.problems import Failure, Kind
 from psi_jobs.errors import PsiError
 from psi_jobs.history import baselines
 from psi_jobs.history.database import connect, sqlite_file
@@ -20,18 +24,15 @@ from psi_jobs.jobs.planning import plan_baseline
 from psi_jobs.jobs.sources import model_source
 from psi_jobs.mail.compose import compose
 from psi_jobs.mail.smtp import smtp_session
-from psi_jobs.periods import Period
 from psi_jobs.phrases import listing, plural
 from psi_jobs.report.environment import check_templates
-from psi_jobs.stats.baseline import Baseline
-from psi_jobs.stats.schema import inspect_columns
 from psi_jobs.warehouse.counting import rows_by_day
 
 
 class Checked(NamedTuple):
     subject: str
     message: str
-    failure: str | None = None  # the kind of problem
+    failure: Kind | None = None  # the kind of problem
 
 
 def check(project: Project, night: date, send_test: bool) -> Iterator[Checked]:
@@ -48,7 +49,7 @@ def check(project: Project, night: date, send_test: bool) -> Iterator[Checked]:
             yield Checked(subject, str(error), error.kind)
 
 
-def _require_writable(path: Path, kind: str, may_create_folders: bool) -> None:
+def _require_writable(path: Path, kind: Kind, may_create_folders: bool) -> None:
     candidates = (path, *path.parents) if may_create_folders else (path, path.parent)
     nearest = next((candidate for candidate in candidates if candidate.exists()), None)
     if not (nearest and os.access(nearest, os.W_OK) and (nearest == path or nearest.is_dir())):
@@ -62,7 +63,7 @@ def _has_history(project: Project) -> bool:
 
 def _history(project: Project) -> str:
     if file := sqlite_file(project):
-        _require_writable(file, "history_unreachable", may_create_folders=False)
+        _require_writable(file, Failure.HISTORY_UNREACHABLE, may_create_folders=False)
     if _has_history(project):
         with connect(project) as history:
             history.check_not_newer()
@@ -70,13 +71,13 @@ def _history(project: Project) -> str:
                 return f"Reached, format {revision}."
             if not history.can_create_tables():
                 raise PsiError(
-                    "history_unreachable", "Its login may not create tables. Grant CREATE."
+                    Failure.HISTORY_UNREACHABLE, "Its login may not create tables. Grant CREATE."
                 )
     return "The first run will create its tables."
 
 
 def _reports(project: Project) -> str:
-    _require_writable(project.path(project.reports), "report", may_create_folders=True)
+    _require_writable(project.path(project.reports), Failure.REPORT, may_create_folders=True)
     check_templates(project)
     return f"Reports go to {project.path(project.reports)}."
 
@@ -95,7 +96,7 @@ def _model(project: Project, model: Model, night: date) -> str:
     refuse_overlap(model, model.period(day))
     with model_source(project, model) as source:
         if frozen := _frozen(project, model):
-            features, problems = inspect_columns(model, frozen, source.features(Period(day, day)))
+            features, problems = match_columns(model, frozen, source.features(Period(day, day)))
             if problems:
                 raise PsiError(problems[0].key.kind, " ".join(p.message for p in problems[:5]))
             names, unmonitored, notes = list(features), frozen.unmonitored, [f"Baseline {frozen}."]
@@ -115,7 +116,7 @@ def _model(project: Project, model: Model, night: date) -> str:
 def _email(project: Project, email: Email | None, send_test: bool) -> str:
     if email is None:
         if send_test:
-            raise PsiError("configuration", "There is no `email` section to test.")
+            raise PsiError(Failure.CONFIGURATION, "There is no `email` section to test.")
         return "Not configured: reports are written, and nobody is told."
     regular, critical = readers(email, project.models)
     addresses = list(regular | critical)
@@ -128,6 +129,6 @@ def _email(project: Project, email: Email | None, send_test: bool) -> str:
         _, content = compose(email.sender, addresses, "[PSI] Test message", text)
         if refused := send(addresses, content):
             raise PsiError(
-                "mail", " ".join(f"{to} was refused: {why}." for to, why in refused.items())
+                Failure.MAIL, " ".join(f"{to} was refused: {why}." for to, why in refused.items())
             )
     return f"A test message went to {listing(addresses)}."

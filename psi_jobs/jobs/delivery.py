@@ -6,32 +6,32 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from psi_jobs.alerts.audience import readers
-from psi_jobs.config.project import Email, Project, Site
+from psi_jobs.config.project import Email, Project, RuntimeSettings
+from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.errors import PsiError
 from psi_jobs.history import outbox
 from psi_jobs.history.database import History
 from psi_jobs.mail.compose import Attachment, compose
 from psi_jobs.mail.smtp import smtp_session
 from psi_jobs.report.nightly import Report
-from psi_jobs.stats.measurement import Key, Problem
 
 
 @dataclass
-class Notified:
+class DeliveryResult:
     report: Path | None = None
     sent: int = 0
     is_past: bool = False  # an old date, which moves no alert
     problems: list[Problem] = field(default_factory=list)  # with the report or the mail
 
 
-def write_report(site: Site, report: Report, stem: str) -> Notified:
+def write_report(site: RuntimeSettings, report: Report, stem: str) -> DeliveryResult:
     files = {".html": report.html.encode(), ".txt": report.text.encode(), ".csv": report.csv}
     try:
         paths = [write_file(site.path(site.reports) / f"{stem}{end}", files[end]) for end in files]
     except OSError as error:
         message = f"The report cannot be written to {site.reports}: {error.strerror}."
-        return Notified(problems=[Problem(Key("report"), message)])
-    return Notified(paths[0])
+        return DeliveryResult(problems=[Problem(AlertKey(Failure.REPORT), message)])
+    return DeliveryResult(paths[0])
 
 
 def write_file(path: Path, content: bytes) -> Path:
@@ -50,7 +50,7 @@ def letter_for(email: Email, report: Report, addresses: Sequence[str]) -> outbox
     return outbox.Letter(message_id, report.subject, content)
 
 
-def deliver(site: Site, history: History, outcome: Notified) -> None:
+def deliver(site: RuntimeSettings, history: History, outcome: DeliveryResult) -> None:
     """Each message is marked as soon as the server takes it, so a crash repeats one at most."""
     if not site.email:
         return
@@ -76,11 +76,15 @@ def deliver(site: Site, history: History, outcome: Notified) -> None:
     except PsiError as error:
         for message, recipients in queue.items():
             outbox.record_attempt(history, message, dict.fromkeys(recipients, str(error)))
-        outcome.problems.append(Problem(Key("mail"), f"{error} The next run will try again."))
+        outcome.problems.append(
+            Problem(AlertKey(Failure.MAIL), f"{error} The next run will try again.")
+        )
 
 
 def _refusals(refused: Collection[tuple[str, str]], known: list[Problem]) -> list[Problem]:
     texts = (
         f"The mail server refused {to}: {why}. The next run will try again." for to, why in refused
     )
-    return [problem for text in texts if (problem := Problem(Key("mail"), text)) not in known]
+    return [
+        problem for text in texts if (problem := Problem(AlertKey(Failure.MAIL), text)) not in known
+    ]

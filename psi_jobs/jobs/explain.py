@@ -4,21 +4,22 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import NamedTuple
 
-from psi_jobs.config.fields import find_name
-from psi_jobs.config.method import Binning, Strategy
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.domain.baseline import Baseline, Feature
+from psi_jobs.domain.counts import WHOLE, counts_of, is_segment_of
+from psi_jobs.domain.method import Binning, Strategy
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.periods import Period
+from psi_jobs.domain.problems import Problem
+from psi_jobs.domain.results import Result, Verdict
 from psi_jobs.errors import UsageError
 from psi_jobs.history import baselines, measurements
 from psi_jobs.history.database import open_history
 from psi_jobs.jobs.fitting import fit_features
 from psi_jobs.jobs.sources import baseline_source, model_source
-from psi_jobs.periods import Period
 from psi_jobs.phrases import suggestion
-from psi_jobs.stats.baseline import Baseline, Feature
-from psi_jobs.stats.counts import WHOLE, counts_of, is_segment_of
-from psi_jobs.stats.measurement import Problem, Result
-from psi_jobs.stats.verdict import Verdict, judge
+from psi_jobs.stats.judge import judge
 from psi_jobs.warehouse.counting import count_whole
 from psi_jobs.warehouse.plain_sql import plain_sql
 
@@ -72,7 +73,7 @@ def explain(
             f"There is no segment {segment!r}. {suggestion(segment, filter(None, results))}"
         )
     others = [result for result in measured.results if result.segment and not segment]
-    problems = [problem for problem in measured.raised if problem.key.feature == feature]
+    problems = [problem for problem in measured.certain_problems if problem.key.feature == feature]
     return Explanation(model, measured.period, baseline, results[segment], others, problems)
 
 

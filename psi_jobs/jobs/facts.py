@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from datetime import date
 from functools import cache
 
-from psi_jobs.alerts.lifecycle import Alert, AlertBook, Event
+from psi_jobs.alerts.book import AlertBook
+from psi_jobs.alerts.records import Alert, Event
 from psi_jobs.config.model import Model
-from psi_jobs.config.project import Site
+from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.periods import Period
+from psi_jobs.domain.results import BREACHES, Result
 from psi_jobs.history import alerts, baselines, measurements, nights
 from psi_jobs.history.database import History
-from psi_jobs.periods import Period
-from psi_jobs.report.facts import TREND_DAYS, Evidence, Facts, ModelNight, TrendPoint
-from psi_jobs.stats.measurement import Result
-from psi_jobs.stats.verdict import BREACHES
+from psi_jobs.report.facts import TREND_DAYS, Evidence, ModelNight, ReportData, TrendPoint
 
 
-def night_facts(site: Site, history: History, night: date, events: Sequence[Event]) -> Facts:
+def night_facts(
+    site: RuntimeSettings, history: History, night: date, events: Sequence[Event]
+) -> ReportData:
     outcomes = nights.during(history, Period(night, night))
     models = []
     for model in site.all_models():
@@ -25,10 +27,12 @@ def night_facts(site: Site, history: History, night: date, events: Sequence[Even
         models.append(own)
     acknowledged = alerts.acknowledgements(history)
     evidence = _evidence(history, models, night)
-    return Facts(site, night, models, alerts.open_alerts(history), events, acknowledged, evidence)
+    return ReportData(
+        site, night, models, alerts.open_alerts(history), events, acknowledged, evidence
+    )
 
 
-def past_facts(site: Site, history: History, night: date) -> Facts:
+def past_facts(site: RuntimeSettings, history: History, night: date) -> ReportData:
     """An old date has no alerts of its own, so each of its findings is shown as if new."""
     models = [_model_night(history, model, night) for model in site.all_models()]
     found: list[Alert] = []
@@ -38,9 +42,9 @@ def past_facts(site: Site, history: History, night: date) -> Facts:
         if own.measurement:
             book = AlertBook(own.model.name, night, [])
             book.observe(own.measurement)
-            found += book.touched
+            found += book.alerts
             events += book.events
-    return Facts(site, night, models, found, events, {}, _evidence(history, models, night))
+    return ReportData(site, night, models, found, events, {}, _evidence(history, models, night))
 
 
 def _model_night(history: History, model: Model, night: date) -> ModelNight:

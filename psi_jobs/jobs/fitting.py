@@ -5,15 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
+from psi_jobs.checks.volume import USUAL_DAYS
 from psi_jobs.config.model import Model
+from psi_jobs.domain.baseline import Baseline, Feature
+from psi_jobs.domain.bins import Cells
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.counts import WHOLE, Counts, SegmentCounts
+from psi_jobs.domain.periods import Period
 from psi_jobs.jobs.planning import Plan
-from psi_jobs.periods import Period
 from psi_jobs.phrases import plural
-from psi_jobs.stats.baseline import Baseline, Feature, Type
-from psi_jobs.stats.bins import Cells
 from psi_jobs.stats.cells import count_sorted
-from psi_jobs.stats.counts import WHOLE, Counts, Tally
-from psi_jobs.stats.coverage import USUAL_DAYS
 from psi_jobs.stats.fit import fit_bins
 from psi_jobs.warehouse.connection import TornRead
 from psi_jobs.warehouse.counting import count_whole, rows_by_day
@@ -43,15 +44,15 @@ def fit_baseline(model: Model, plan: Plan, definition: dict[str, Any]) -> Baseli
         start = max(plan.period.start, Period.ending(plan.period.end, 3 * USUAL_DAYS).start)
         daily = rows_by_day(plan.source, Period(start, plan.period.end))
     return Baseline(
-        model.name,
-        definition,
-        {name: replace(feature, name=name) for name, feature in fitted.items()},
-        counts,
-        plan.period,
-        plan.segments,
-        plan.unselected,
-        plan.unmonitored,
-        daily,
+        model=model.name,
+        definition=definition,
+        features={name: replace(feature, name=name) for name, feature in fitted.items()},
+        counts=counts,
+        period=plan.period,
+        segments=plan.segments,
+        unselected=plan.unselected,
+        unmonitored=plan.unmonitored,
+        daily_rows=daily,
     )
 
 
@@ -72,7 +73,7 @@ def fit_features(
         fitted = {}
         for name in sharing[column.name]:
             own = numeric[name]
-            bins = fit_bins(sample.ordered, own.binning, own.type is Type.REAL, sample.span)
+            bins = fit_bins(sample.ordered, own.binning, own.type is ColumnType.REAL, sample.span)
             cells = count_sorted(sample.ordered, bins.cuts)
             fitted[name] = Fitted(replace(own, bins=bins), cells, sample.is_whole)
         return fitted
@@ -115,7 +116,7 @@ def _count(
     rest = {
         n: fitted[n].feature if n in fitted else f for n, f in features.items() if n not in known
     }
-    counts = count_whole(source, rest, segments, period) if rest else {WHOLE: Tally(rows)}
+    counts = count_whole(source, rest, segments, period) if rest else {WHOLE: SegmentCounts(rows)}
     if counts[WHOLE].rows != rows:
         raise TornRead
     counts[WHOLE].features |= known

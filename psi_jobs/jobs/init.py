@@ -50,16 +50,16 @@ def init(
     except ValueError as error:
         raise UsageError(f"--warehouse: {error}") from None
 
-    def blame(_: str, why: str) -> PsiError:
+    def config_error_for(_: str, why: str) -> PsiError:
         return UsageError(f"{table}: {why}")
 
     timeout = Project.model_fields["query_timeout_seconds"].default
     with open_warehouse(url, Path.cwd(), timeout) as connected:
-        first = open_source(connected, Spec(table, table, None, "", timezone), blame)
+        first = open_source(connected, Spec(table, table, None, "", timezone), config_error_for)
 
         def timed_by(name: str) -> Source:
             spec = first.spec._replace(time_column=first.find(name, "time_column"))
-            return Source(connected, spec, first.relation, first.columns, blame)
+            return Source(connected, spec, first.relation, first.columns, config_error_for)
 
         usable = [name for name in time_candidates(first.columns) if is_usable_time(timed_by(name))]
         if not (time_column or usable):

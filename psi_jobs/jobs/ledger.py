@@ -3,22 +3,26 @@
 import logging
 from collections.abc import Collection, Iterable
 from datetime import date
+from functools import cached_property
 
-from psi_jobs.config.fields import find_name
+from psi_jobs.causes.onset import DAYS_NEEDED, Onset, find_onset
+from psi_jobs.checks.columns import match_columns
+from psi_jobs.checks.evidence import Observations
+from psi_jobs.checks.volume import USUAL_DAYS
 from psi_jobs.config.model import Model
+from psi_jobs.domain.baseline import Baseline, Feature
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.counts import WHOLE, Counts, counts_of
+from psi_jobs.domain.measurement import Measurement
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.periods import DAY, Period, consecutive
+from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.errors import PsiError
+from psi_jobs.evaluation import evaluate_period, monitored_rules
 from psi_jobs.history import days as stored_days
 from psi_jobs.history import measurements
 from psi_jobs.history.database import History
-from psi_jobs.history.days import Day
-from psi_jobs.periods import DAY, Period, consecutive
-from psi_jobs.stats.baseline import Baseline, Feature
-from psi_jobs.stats.blind_spots import blind_spots
-from psi_jobs.stats.causes import DAYS_BEFORE, PACE_DAYS, with_leads
-from psi_jobs.stats.counts import WHOLE, Counts, FeatureCounts, add_counts, counts_of, rows_in
-from psi_jobs.stats.coverage import USUAL_DAYS, row_problems, segment_problems, too_small
-from psi_jobs.stats.measurement import Key, Measurement, Problem, judge_all
-from psi_jobs.stats.schema import inspect_columns
+from psi_jobs.history.days import CountedDay
 from psi_jobs.warehouse.counting import count_days, rows_by_day
 from psi_jobs.warehouse.source import Source
 
@@ -33,20 +37,19 @@ class Ledger:
     ) -> None:
         """`ends` holds the last day of every period that may be measured."""
         self.model, self.history, self.source, self.baseline = model, history, source, baseline
-        self.rules = {name: model.rules(name) for name in baseline.features if model.wants(name)}
+        self.rules = monitored_rules(model, baseline)
         self.reach = Period(model.period(ends.start).start, ends.end)
         self.days = stored_days.during(history, baseline, self.reach)
         before = Period(self.reach.start - USUAL_DAYS * DAY, ends.end)
         self.rows = stored_days.row_counts(history, model.name, before)
-        self._earlier: dict[date, Day] | None = None
         self.features: dict[str, Feature] = {}
-        self.column_problems: list[Problem] = []
-        self.segment_failures: dict[date, str] = {}
+        self.columns: dict[str, ColumnType] = {}
+        self.segment_failures: dict[date, Problem] = {}
 
     def inspect(self, period: Period) -> None:
         """Note which features can be counted, and what is wrong with the others."""
-        live = self.source.features(period)
-        self.features, self.column_problems = inspect_columns(self.model, self.baseline, live)
+        self.columns = self.source.features(period)
+        self.features = match_columns(self.model, self.baseline, self.columns).countable
 
     def changed(self, period: Period) -> set[date]:
         """Stored days whose row count differs now. A day that was purged keeps its counts."""
@@ -72,55 +75,28 @@ class Ledger:
         for period in consecutive(wanted, days_a_scan(self.baseline)):
             log.info("%s: counting %s", self.model.name, period)
             for day, counts in self.count_period(period).items():
-                fresh, stored = Day.counted(day, counts), self.days.get(day)
+                fresh, stored = CountedDay.counted(day, counts), self.days.get(day)
                 is_purged = stored and stored.rows and not fresh.rows and day not in may_empty
                 if not (is_purged or (stored and stored.digest == fresh.digest)):
                     self.days[day] = fresh
         self.rows |= {day: own.rows for day, own in self.days.items()}
 
     def measure(self, day: date) -> Measurement | None:
-        """None on a day when the model does not score, and did not."""
-        model, baseline, period = self.model, self.baseline, self.model.period(day)
-        newest = self.days[day].counts[WHOLE]
-        if model.is_idle(day) and not newest.rows:
-            return None
-        current = add_counts(self.days[own].counts for own in period.days())
-        problems = [*row_problems(model, baseline, period, self.rows), *self.column_problems]
-        problems += [
-            Problem(Key("column_dropped", name), f"{name} has no values logged on {day}.")
-            for name in self.features
-            if newest.rows and not rows_in(newest.features.get(name))
-        ]
-        if day in self.segment_failures:
-            problems.append(Problem(Key("segments_failed"), self.segment_failures[day]))
-        errors = {p.key.feature: p.message for p in problems if p.key.feature in self.rules}
-        results = with_leads(baseline, current, judge_all(baseline, current, self.rules, errors))
-        if current[WHOLE].rows:
-            problems += too_small(model, period, results, self.rows)
-            if len(current) > 1:
-                problems += segment_problems(baseline, current, model.significance)
-            scored = sum(bool(self.rows[own]) for own in period.days())
-            checked = [name for name in self.rules if name not in errors]
+        return evaluate_period(self.model, self.baseline, self.observed, day)
 
-            def earlier(feature: str) -> list[FeatureCounts]:
-                return list(self.recent(feature, WHOLE, period.start - DAY).values())[::-1]
+    @cached_property
+    def observed(self) -> Observations:
+        before = Period.ending(self.reach.start - DAY, DAYS_NEEDED)
+        days = stored_days.during(self.history, self.baseline, before) | self.days
+        counts = {day: counted.counts for day, counted in days.items()}
+        return Observations(counts, self.rows, self.columns, self.segment_failures)
 
-            problems += blind_spots(model, baseline, current, checked, scored, earlier)
-        return Measurement(model.name, period, results, problems, baseline.id, current[WHOLE].rows)
-
-    def recent(self, feature: str, segment: str, until: date) -> dict[date, FeatureCounts]:
-        """A feature's counts on each of the last days that had any, oldest first."""
-        look_back = PACE_DAYS + DAYS_BEFORE
-        if self._earlier is None:
-            before = Period.ending(self.reach.start - DAY, look_back)
-            self._earlier = stored_days.during(self.history, self.baseline, before)
-        found = {}
-        for day in Period.ending(until, look_back).days():
-            stored = self.days.get(day) or self._earlier.get(day)
-            counts = stored and counts_of(stored.counts, feature, segment)
-            if counts and rows_in(counts):
-                found[day] = counts
-        return found
+    def onset(self, key: AlertKey, day: date) -> Onset:
+        before = counts_of(self.baseline.counts, key.feature, key.segment)
+        assert before is not None
+        days = self.observed.days_of(key.feature, key.segment, Period.ending(day, DAYS_NEEDED))
+        bins = self.baseline.features[key.feature].bins
+        return find_onset(bins, before, days, self.model.period(day))
 
     def store(self, measured: Iterable[Measurement]) -> None:
         """Call inside a transaction."""
@@ -128,8 +104,8 @@ class Ledger:
             if not day.id:
                 stored_days.add(self.history, self.baseline, day)
         for measurement in measured:
-            measurement.count_ids = [self.days[day].id for day in measurement.period.days()]
-            measurements.add(self.history, measurement)
+            count_ids = [self.days[day].id for day in measurement.period.days()]
+            measurements.add(self.history, measurement, count_ids)
 
     def count_period(self, period: Period) -> dict[date, Counts]:
         """Trouble with a segment column must not stop the whole population from being measured."""
@@ -138,13 +114,13 @@ class Ledger:
         try:
             if gone:
                 raise PsiError(
-                    "segments_failed", f"The segment column {gone[0]} is no longer there."
+                    Failure.SEGMENTS_FAILED, f"The segment column {gone[0]} is no longer there."
                 )
             return count_days(self.source, self.features, segments, period, known)
         except PsiError as error:
-            if error.kind != "segments_failed":
+            if error.kind != Failure.SEGMENTS_FAILED:
                 raise
-            self.segment_failures |= dict.fromkeys(period.days(), str(error))
+            self.segment_failures |= dict.fromkeys(period.days(), error.problem)
         return count_days(self.source, self.features, (), period, known)
 
 

@@ -4,20 +4,19 @@ import logging
 import traceback
 from datetime import date
 
-from psi_jobs.alerts.kinds import KINDS
-from psi_jobs.alerts.lifecycle import AlertBook, Event, State
+from psi_jobs.alerts.book import AlertBook, unknown_onset
+from psi_jobs.alerts.records import Change, Event
 from psi_jobs.alerts.settings import changes, settings_of
 from psi_jobs.config.model import Model
-from psi_jobs.config.project import Project, Site
+from psi_jobs.config.project import Project, RuntimeSettings
+from psi_jobs.domain.measurement import Measurement
+from psi_jobs.domain.periods import yesterday
+from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.errors import PsiError, UsageError
+from psi_jobs.evaluation import failed_measurement
 from psi_jobs.history import alerts, baselines, measurements, nights
 from psi_jobs.history.database import History
-from psi_jobs.jobs.catch_up import Night, measure_night
-from psi_jobs.jobs.ledger import Ledger
-from psi_jobs.periods import yesterday
-from psi_jobs.stats.causes import pace
-from psi_jobs.stats.counts import counts_of
-from psi_jobs.stats.measurement import DRIFT, Key, Measurement, Problem, judge_all
+from psi_jobs.jobs.catch_up import ModelRun, measure_night
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +25,7 @@ class TryAgain(Exception):
     """The load may be late, or the warehouse briefly away. Nothing was stored."""
 
 
-def refuse_unfinished(site: Site, day: date) -> None:
+def refuse_unfinished(site: RuntimeSettings, day: date) -> None:
     """A date in the future would make every real night look old, and so silence it."""
     latest = yesterday(site.timezone)
     if day > latest:
@@ -44,16 +43,16 @@ def run_model(
     night: date,
     quiet: bool = False,
     can_retry: bool = False,
-) -> Night:
+) -> ModelRun:
     """A `quiet` run, like one of an old date, stores results and leaves the alerts alone."""
     with history.model_lock(model.name):
         moves_alerts = not quiet and is_current(history, night)
 
-        def settle(work: Night) -> Night:
+        def settle(work: ModelRun) -> ModelRun:
             for problem in (
-                work.tonight.raised if can_retry and moves_alerts and work.tonight else ()
+                work.tonight.certain_problems if can_retry and moves_alerts and work.tonight else ()
             ):
-                if KINDS[problem.key.kind].is_transient:
+                if problem.key.kind.policy.is_transient:
                     raise TryAgain(problem.message)
             commit(history, model, night, work, moves_alerts)
             return work
@@ -64,30 +63,28 @@ def run_model(
             raise
         except Exception as error:
             problem = as_problem(error)
-        return settle(Night(failure(history, model, night, problem)))
+        return settle(ModelRun(failure(history, model, night, problem)))
 
 
 def as_problem(error: Exception) -> Problem:
     """Even a fault of our own has to reach the email."""
     if isinstance(error, PsiError):
-        return Problem(Key(error.kind), str(error))
+        return Problem(AlertKey(error.kind), str(error))
     # Its text is left out, because it may quote a customer's value.
     log.error("%s%s", "".join(traceback.format_tb(error.__traceback__)), type(error).__name__)
     detail = f": {error.strerror}" if isinstance(error, OSError) else ""
-    return Problem(Key("job_failed"), f"An unexpected {type(error).__name__}{detail}. See the log.")
+    return Problem(
+        AlertKey(Failure.JOB_FAILED), f"An unexpected {type(error).__name__}{detail}. See the log."
+    )
 
 
 def failure(history: History, model: Model, night: date, problem: Problem) -> Measurement:
     """An `error` for each feature that the model is known to have."""
-    failed = Measurement(model.name, model.period(model.day_of(night)), problems=[problem])
-    if baseline := baselines.latest(history, model.name):
-        rules = {name: model.rules(name) for name in baseline.features if model.wants(name)}
-        failed.results = judge_all(baseline, {}, rules, dict.fromkeys(rules, problem.message))
-        failed.baseline_id = baseline.id
-    return failed
+    baseline = baselines.latest(history, model.name)
+    return failed_measurement(model, baseline, model.day_of(night), problem)
 
 
-def commit(history: History, model: Model, night: date, work: Night, moves_alerts: bool) -> None:
+def commit(history: History, model: Model, night: date, work: ModelRun, moves_alerts: bool) -> None:
     with history.transaction():
         before = [
             measurements.on_day(history, model.name, m.day, with_bins=False) for m in work.revisited
@@ -101,44 +98,28 @@ def commit(history: History, model: Model, night: date, work: Night, moves_alert
 
 
 def _move_alerts(
-    history: History, model: Model, night: date, work: Night, before: list[Measurement | None]
+    history: History, model: Model, night: date, work: ModelRun, before: list[Measurement | None]
 ) -> None:
-    book = AlertBook(model.name, night, alerts.open_alerts(history, model.name))
+    onset = work.ledger.onset if work.ledger else unknown_onset
+    book = AlertBook(model.name, night, alerts.open_alerts(history, model.name), onset)
     if work.ledger:
-        book.supersede_baseline(work.ledger.baseline.id, work.ledger.baseline.version)
+        book.supersede_other_baselines(work.ledger.baseline.id, work.ledger.baseline.version)
     book.supersede(
         "The feature is no longer monitored.",
         lambda alert: bool(alert.key.feature) and not model.wants(alert.key.feature),
     )
     for measurement, earlier in zip(work.revisited, before, strict=True):
-        book.uncover(measurement, earlier)
+        book.observe_past_day(measurement, earlier)
     for measurement in work.in_order:
         book.observe(measurement)
     book.expire_acknowledgements()
-    if work.ledger:
-        _date_new_drift(work.ledger, book)
 
     last, settings = nights.latest(history, model.name), settings_of(model)
     for change in changes(last.settings, settings) if last else ():
-        book.events.append(Event(model.name, night, "settings", change))
-    alerts.save(history, book.touched, book.events)
+        book.events.append(Event(model.name, night, Change.SETTINGS, change))
+    alerts.save(history, book.alerts, book.events)
     outcome = nights.COMPLETE if work.is_complete else nights.INCOMPLETE
     day = model.day_of(night)
     nights.record(
         history, model.name, night, day, outcome if work.tonight else nights.IDLE, settings
     )
-
-
-def _date_new_drift(ledger: Ledger, book: AlertBook) -> None:
-    for event in book.events:
-        alert = event.alert
-        if alert and event.kind == State.NEW and alert.key.kind == DRIFT:
-            _, feature, segment, _ = alert.key
-            before = counts_of(ledger.baseline.counts, feature, segment)
-            assert before is not None
-            alert.pace, alert.since = pace(
-                ledger.baseline.features[feature].bins,
-                before,
-                ledger.recent(feature, segment, alert.since),
-                ledger.model.period(alert.since),
-            )

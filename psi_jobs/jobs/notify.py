@@ -5,20 +5,20 @@ from dataclasses import replace
 from datetime import date, datetime
 
 from psi_jobs.alerts.audience import REMINDER_DAYS, Mailing, plan_mail, readers
-from psi_jobs.alerts.lifecycle import NEWS, AlertBook
-from psi_jobs.config.project import Project, Site
+from psi_jobs.alerts.book import AlertBook
+from psi_jobs.alerts.records import LoggedEvent
+from psi_jobs.config.project import Project, RuntimeSettings
+from psi_jobs.domain.measurement import PROJECT
+from psi_jobs.domain.periods import Period
 from psi_jobs.history import alerts, outbox
-from psi_jobs.history.alerts import Logged
 from psi_jobs.history.database import History
 from psi_jobs.history.tables import now
-from psi_jobs.jobs.delivery import Notified, deliver, letter_for, write_report
+from psi_jobs.jobs.delivery import DeliveryResult, deliver, letter_for, write_report
 from psi_jobs.jobs.facts import night_facts, past_facts
-from psi_jobs.periods import Period
 from psi_jobs.report.nightly import Renderer
-from psi_jobs.stats.measurement import PROJECT
 
 
-def notify(site: Site, history: History, night: date) -> Notified:
+def notify(site: RuntimeSettings, history: History, night: date) -> DeliveryResult:
     """The caller holds the mail lock."""
     is_whole = isinstance(site, Project)
     audience = readers(site.email, site.all_models()) if site.email else ({}, {})
@@ -63,7 +63,7 @@ def notify(site: Site, history: History, night: date) -> Notified:
     return outcome
 
 
-def report_past(site: Site, history: History, night: date) -> Notified:
+def report_past(site: RuntimeSettings, history: History, night: date) -> DeliveryResult:
     """Under its own name, so that the report that people read on that night stays as it was."""
     renderer = Renderer(site)
     report = renderer.report(past_facts(site, history, night))
@@ -73,12 +73,12 @@ def report_past(site: Site, history: History, night: date) -> Notified:
     return outcome
 
 
-def _to_tell(logged: list[Logged], night: date, since: datetime | None) -> list[Logged]:
+def _to_tell(logged: list[LoggedEvent], night: date, since: datetime | None) -> list[LoggedEvent]:
     """Tonight's events, and the changes that caused no mail after this reader's last message."""
 
-    def is_unseen_change(event: Logged) -> bool:
+    def is_unseen_change(event: LoggedEvent) -> bool:
         return bool(
-            since and event.reported_at and event.reported_at > since and event.kind not in NEWS
+            since and event.reported_at and event.reported_at > since and not event.kind.is_news
         )
 
     return [e for e in logged if e.reported_on in (None, night) or is_unseen_change(e)]
@@ -90,4 +90,4 @@ def _close_removed_models(project: Project, history: History, night: date) -> No
         with history.transaction():
             book = AlertBook(name, night, alerts.open_alerts(history, name))
             book.supersede(f"{name} is no longer in the configuration.", lambda _: True)
-            alerts.save(history, book.touched, book.events)
+            alerts.save(history, book.alerts, book.events)

@@ -6,14 +6,14 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from psi_jobs.alerts import lifecycle
-from psi_jobs.alerts.lifecycle import Alert
+from psi_jobs.alerts.book import acknowledge_alert
+from psi_jobs.alerts.records import Alert
 from psi_jobs.config import limits
 from psi_jobs.config.project import Project
+from psi_jobs.domain.periods import last_complete_day
 from psi_jobs.errors import UsageError
 from psi_jobs.history import alerts, nights, outbox
 from psi_jobs.history.database import open_history
-from psi_jobs.periods import last_complete_day
 
 
 class LastRun(NamedTuple):
@@ -31,7 +31,7 @@ class Undelivered(NamedTuple):
 
 
 @dataclass
-class Status:
+class JobHealth:
     due: date
     runs: list[LastRun]
     alerts: list[Alert]
@@ -55,8 +55,8 @@ def due_night(project: Project, moment: datetime) -> date:
     return last_complete_day(schedule.get_prev(datetime), project.timezone)
 
 
-def status(project: Project, moment: datetime) -> Status:
-    found = Status(due_night(project, moment), [LastRun(m.name) for m in project.models], [], [])
+def status(project: Project, moment: datetime) -> JobHealth:
+    found = JobHealth(due_night(project, moment), [LastRun(m.name) for m in project.models], [], [])
     try:
         with open_history(project, create=False) as history:
             for at, model in enumerate(project.models):
@@ -96,9 +96,7 @@ def acknowledge(
             # Read again under the lock: a night may be moving these alerts right now.
             with history.model_lock(model), history.transaction():
                 own = chosen(model)
-                events = [
-                    lifecycle.acknowledge(a, night, until, actor, reason.strip()) for a in own
-                ]
+                events = [acknowledge_alert(a, night, until, actor, reason.strip()) for a in own]
                 alerts.save(history, own, events)
             acknowledged += own
         return acknowledged

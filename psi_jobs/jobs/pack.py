@@ -9,26 +9,26 @@ from pathlib import Path
 from psi_jobs.alerts.audience import readers
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.domain.counts import WHOLE, Counts, add_counts
+from psi_jobs.domain.measurement import PROJECT
+from psi_jobs.domain.periods import Period, consecutive, yesterday
+from psi_jobs.domain.results import BREACHES
 from psi_jobs.errors import UsageError
+from psi_jobs.evaluation import evaluate_counts
 from psi_jobs.history import alerts, baselines, days, measurements, outbox
 from psi_jobs.history.database import History, Row, open_history
 from psi_jobs.history.tables import now
 from psi_jobs.jobs.backfill import check_range
-from psi_jobs.jobs.delivery import Notified, deliver, write_file
+from psi_jobs.jobs.delivery import DeliveryResult, deliver, write_file
 from psi_jobs.mail.compose import Attachment, compose
-from psi_jobs.periods import Period, consecutive, yesterday
 from psi_jobs.report.pack import ModelPack, Pack, Summed, render_cover, render_pack
-from psi_jobs.stats.causes import with_leads
-from psi_jobs.stats.counts import WHOLE, Counts, add_counts
-from psi_jobs.stats.measurement import PROJECT, judge_all
-from psi_jobs.stats.verdict import BREACHES
 
 DAYS_AT_ONCE = 31
 
 
 def write_pack(
     project: Project, models: Sequence[Model], period: Period, output: Path | None, send: bool
-) -> Notified:
+) -> DeliveryResult:
     """With `send`, each reader gets the pack for their own models, once for each period."""
     check_range(period)
     if send and not project.email:
@@ -46,7 +46,7 @@ def write_pack(
         name = f"psi-pack-{pack.slug}.html"
         path = output or project.path(project.reports) / name
         try:
-            outcome = Notified(write_file(path, render_pack(pack).encode()))
+            outcome = DeliveryResult(write_file(path, render_pack(pack).encode()))
         except OSError as error:
             raise UsageError(f"{path} cannot be written: {error.strerror}.") from None
         if send:
@@ -136,6 +136,6 @@ def _summed(history: History, headers: dict[date, Row]) -> list[Summed]:
             total = add_counts([total, *(day.counts for day in stored)])
         last = measurements.load(history, own[max(own)], with_bins=False)
         rules = {result.feature: result.rules for result in last.whole}
-        results = with_leads(baseline, total, judge_all(baseline, total, rules, {}))
+        results = evaluate_counts(baseline, total, rules)
         parts.append(Summed(baseline, Period(min(own), max(own)), total[WHOLE].rows, results))
     return parts

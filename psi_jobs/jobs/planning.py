@@ -5,15 +5,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from psi_jobs.config import limits
-from psi_jobs.config.fields import find_name
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.domain.baseline import Feature
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.counts import WHOLE
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.periods import Period, yesterday
+from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError
 from psi_jobs.jobs.sources import baseline_source
-from psi_jobs.periods import Period, yesterday
 from psi_jobs.phrases import closest, suggestion
-from psi_jobs.stats.baseline import Feature, Type
-from psi_jobs.stats.counts import WHOLE
 from psi_jobs.warehouse.counting import count_whole
 from psi_jobs.warehouse.source import Source
 
@@ -27,7 +29,7 @@ class Plan:
     features: dict[str, Feature]  # by their names in the model; each has its name in `source`
     segments: list[str]
     unselected: list[str]
-    unmonitored: dict[str, Type]
+    unmonitored: dict[str, ColumnType]
     rows: int
 
 
@@ -36,7 +38,7 @@ def plan_baseline(project: Project, model: Model, live: Source, day: Period) -> 
     """`day` is where a long layout's features are looked for, if the baseline is a separate one."""
     period = model.baseline.period
     if period and period.end > yesterday(project.timezone):
-        raise PsiError("baseline", f"The baseline runs to {period.end}, which has not ended.")
+        raise PsiError(Failure.BASELINE, f"The baseline runs to {period.end}, which has not ended.")
     live.find(model.time_column, "time_column")
     available = live.features(day if model.baseline.is_separate else period)
     segments = list(dict.fromkeys(live.find(name, "segments") for name in model.segments))
@@ -45,7 +47,7 @@ def plan_baseline(project: Project, model: Model, live: Source, day: Period) -> 
         rows = count_whole(source, {}, segments, period)[WHOLE].rows
         if not rows:
             raise PsiError(
-                "baseline", f"The baseline has no rows{f' for {period}' if period else ''}."
+                Failure.BASELINE, f"The baseline has no rows{f' for {period}' if period else ''}."
             )
         in_baseline = available if source is live else source.features(period)
         available = available or in_baseline
@@ -69,14 +71,14 @@ def plan_baseline(project: Project, model: Model, live: Source, day: Period) -> 
         yield plan
 
 
-def _common_type(model: Model, name: str, live: Type, baseline: Type) -> Type:
+def _common_type(model: Model, name: str, live: ColumnType, baseline: ColumnType) -> ColumnType:
     as_codes = not live.is_number or model.binning_of(name).kind == "categorical"
     if live.compares_with(baseline):
-        return live if baseline is Type.EMPTY else baseline
-    if as_codes and {live, baseline} == {Type.TEXT, Type.INTEGER}:
+        return live if baseline is ColumnType.EMPTY else baseline
+    if as_codes and {live, baseline} == {ColumnType.TEXT, ColumnType.INTEGER}:
         return live
     raise PsiError(
-        "baseline",
+        Failure.BASELINE,
         f"{name!r} holds {live} in the model's rows but {baseline} in the baseline. Cast it in the "
         "baseline's query. Give a CSV as the baseline's `file`, which reads it with the model's "
         "types and has a setting for decimal commas.",
@@ -84,7 +86,10 @@ def _common_type(model: Model, name: str, live: Type, baseline: Type) -> Type:
 
 
 def _check_names(
-    project: Project, model: Model, available: dict[str, Type], in_baseline: dict[str, Type]
+    project: Project,
+    model: Model,
+    available: dict[str, ColumnType],
+    in_baseline: dict[str, ColumnType],
 ) -> None:
     for key, name in model.named_features():
         binning = model.binning_of(name)

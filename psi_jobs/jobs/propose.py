@@ -7,9 +7,10 @@ from datetime import date
 from itertools import pairwise
 from typing import Any
 
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.periods import DAY, Period
+from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, UsageError
-from psi_jobs.periods import DAY, Period
-from psi_jobs.stats.baseline import Type
 from psi_jobs.warehouse.columns import ISO_TIME
 from psi_jobs.warehouse.counting import rows_by_day
 from psi_jobs.warehouse.profile import days_spanned, some_values
@@ -48,7 +49,7 @@ class Proposal:
     exclude: dict[str, str] = field(default_factory=dict)  # and why
     sentinels: dict[str, list[int]] = field(default_factory=dict)
     codes: list[str] = field(default_factory=list)
-    unmonitored: dict[str, Type] = field(default_factory=dict)
+    unmonitored: dict[str, ColumnType] = field(default_factory=dict)
     features: int = 0
 
 
@@ -57,18 +58,22 @@ def _has_word(name: str, words: str, last_only: bool = False) -> bool:
     return bool(re.search(rf"\b({words}){'$' if last_only else '(?: |$)'}", spaced))
 
 
-def time_candidates(columns: dict[str, Type]) -> list[str]:
+def time_candidates(columns: dict[str, ColumnType]) -> list[str]:
     """Likeliest first. Text and integers are candidates only if they are named like a time."""
 
     def hint(name: str) -> int:
         hits = (at for at, word in enumerate(_TIME_HINTS) if _has_word(name, word))
         return next(hits, len(_TIME_HINTS))
 
-    temporal = [n for n, kind in columns.items() if kind in (Type.DATE, Type.TIMESTAMP, Type.ZONED)]
+    temporal = [
+        n
+        for n, kind in columns.items()
+        if kind in (ColumnType.DATE, ColumnType.TIMESTAMP, ColumnType.ZONED)
+    ]
     keys = [
         n
         for n, kind in columns.items()
-        if kind in (Type.TEXT, Type.INTEGER) and hint(n) < len(_TIME_HINTS)
+        if kind in (ColumnType.TEXT, ColumnType.INTEGER) and hint(n) < len(_TIME_HINTS)
     ]
     return sorted([*temporal, *keys], key=lambda n: (_has_word(n, _NOT_EVENT_TIME), hint(n)))
 
@@ -77,7 +82,7 @@ def is_usable_time(source: Source) -> bool:
     try:
         return bool(source.clock)
     except PsiError as error:
-        if error.kind != "usage":
+        if error.kind != Failure.USAGE:
             raise
         return False
 
@@ -116,21 +121,21 @@ def propose(source: Source, other_times: list[str], yesterday: date) -> Proposal
     return proposal
 
 
-def _classify(proposal: Proposal, name: str, holds: Type, values: list[Any]) -> None:
+def _classify(proposal: Proposal, name: str, holds: ColumnType, values: list[Any]) -> None:
     counts = Counter(values)
     varied = len(counts) > min(200, len(values) / 5)
     if name in proposal.other_times or (
-        holds is Type.TEXT and values and ISO_TIME.fullmatch(str(values[0]))
+        holds is ColumnType.TEXT and values and ISO_TIME.fullmatch(str(values[0]))
     ):
         proposal.exclude[name] = "a date, which would drift every day"
-    elif holds is Type.TEXT and varied and _has_word(name, _PERSONAL):
+    elif holds is ColumnType.TEXT and varied and _has_word(name, _PERSONAL):
         proposal.exclude[name] = "looks personal"
     elif varied and (
         _has_word(name, _IDENTIFIER, last_only=True)
-        or (holds is Type.TEXT and len(counts) > len(values) / 4)
+        or (holds is ColumnType.TEXT and len(counts) > len(values) / 4)
     ):
         proposal.exclude[name] = "looks like an identifier"
-    elif holds is Type.INTEGER and len(counts) > 2 and _has_word(name, _CODE, last_only=True):
+    elif holds is ColumnType.INTEGER and len(counts) > 2 and _has_word(name, _CODE, last_only=True):
         proposal.codes.append(name)
     elif holds.is_number:
         numbers = {

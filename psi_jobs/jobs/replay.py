@@ -6,15 +6,17 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 
 from psi_jobs.alerts.audience import plan_mail, readers
-from psi_jobs.alerts.lifecycle import NEWS, Alert, AlertBook, Event
+from psi_jobs.alerts.book import AlertBook
+from psi_jobs.alerts.records import Alert, Event
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.domain.measurement import Measurement
+from psi_jobs.domain.periods import DAY, Period
+from psi_jobs.domain.results import Result
 from psi_jobs.errors import UsageError
 from psi_jobs.history import measurements
 from psi_jobs.history.database import Row, open_history
-from psi_jobs.periods import DAY, Period
-from psi_jobs.stats.measurement import Measurement, Result
-from psi_jobs.stats.verdict import status_of
+from psi_jobs.stats.judge import status_of
 
 log = logging.getLogger(__name__)
 PROGRESS_EVERY = 100
@@ -33,13 +35,13 @@ class Scenario:
     def observe(self, measurement: Measurement, night: date) -> list[Event]:
         book = AlertBook(measurement.model, night, self.open[measurement.model])
         if measurement.baseline_id and measurement.rows is not None:
-            book.supersede_baseline(measurement.baseline_id, 0)
+            book.supersede_other_baselines(measurement.baseline_id, 0)
         judged = (
             list(map(self._judge, measurement.results)) if self.thresholds else measurement.results
         )
         book.observe(replace(measurement, results=judged))
         self.open[measurement.model] = list(book.open.values())
-        return [event for event in book.events if event.kind in NEWS]
+        return [event for event in book.events if event.kind.is_news]
 
     def _judge(self, result: Result) -> Result:
         verdict = result.verdict

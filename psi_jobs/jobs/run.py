@@ -5,14 +5,17 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from psi_jobs.config.load import config_path, salvage
+from psi_jobs.config.load import config_path, load_valid_sections
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.domain.measurement import PROJECT, Measurement
+from psi_jobs.domain.periods import Period
+from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.errors import ConfigError, PsiError, UsageError
 from psi_jobs.history import nights
 from psi_jobs.history.database import History, open_history
-from psi_jobs.jobs.catch_up import Night
-from psi_jobs.jobs.delivery import Notified
+from psi_jobs.jobs.catch_up import ModelRun
+from psi_jobs.jobs.delivery import DeliveryResult
 from psi_jobs.jobs.night import (
     as_problem,
     commit,
@@ -23,15 +26,13 @@ from psi_jobs.jobs.night import (
 )
 from psi_jobs.jobs.notify import notify, report_past
 from psi_jobs.jobs.outage import record_project_state, report_without_history
-from psi_jobs.periods import Period
-from psi_jobs.stats.measurement import PROJECT, Key, Measurement, Problem
 
 
 @dataclass
 class Run:
     night: date
-    models: list[Night] = field(default_factory=list)
-    notified: Notified = field(default_factory=Notified)
+    models: list[ModelRun] = field(default_factory=list)
+    notified: DeliveryResult = field(default_factory=DeliveryResult)
     problem: Problem | None = None  # of the project as a whole
 
     @property
@@ -44,7 +45,11 @@ class Run:
         measured = (own for work in self.models for own in (*work.revisited, *work.in_order))
         general = filter(None, (self.problem, *self.notified.problems))
         return [
-            *((own.model, own.day, problem) for own in measured for problem in own.raised),
+            *(
+                (own.model, own.day, problem)
+                for own in measured
+                for problem in own.certain_problems
+            ),
             *((PROJECT, self.night, problem) for problem in general),
         ]
 
@@ -68,7 +73,7 @@ def run_night(project: Project, models: Sequence[Model], night: date) -> Run:
     return run
 
 
-def measure(project: Project, name: str, night: date, quiet: bool, can_retry: bool) -> Night:
+def measure(project: Project, name: str, night: date, quiet: bool, can_retry: bool) -> ModelRun:
     with open_history(project) as history:
         return run_model(project, project.model(name), history, night, quiet, can_retry)
 
@@ -91,7 +96,7 @@ def report_broken_configuration(
 
     A project that has never run is still being set up, and its typos are nobody else's business.
     """
-    site, broken = salvage(path)
+    site, broken = load_valid_sections(path)
     run = Run(night, problem=as_problem(error))
     assert run.problem
     if not config_path(path).is_file():
@@ -114,7 +119,7 @@ def report_broken_configuration(
 
 def _without_history(project: Project, run: Run, error: Exception, quiet: bool) -> None:
     message = str(error) if isinstance(error, PsiError) else f"History cannot be used: {error}"
-    run.problem = Problem(Key(getattr(error, "kind", "history_unreachable")), message)
+    run.problem = Problem(AlertKey(getattr(error, "kind", Failure.HISTORY_UNREACHABLE)), message)
     # Without history, the reports folder is the only witness of which night is the latest.
     later = (
         p
@@ -127,16 +132,22 @@ def _without_history(project: Project, run: Run, error: Exception, quiet: bool) 
 
 def _finish(
     project: Project, history: History, night: date, expected: Sequence[Model], quiet: bool
-) -> Notified:
+) -> DeliveryResult:
     with history.mail_lock():
         if quiet or not is_current(history, night):
             return report_past(project, history, night)
         for model in expected:
             with history.model_lock(model.name):
                 if (model.name, night) not in nights.during(history, Period(night, night)):
-                    problem = Problem(Key("job_failed"), "Its task ended without a result.")
+                    problem = Problem(
+                        AlertKey(Failure.JOB_FAILED), "Its task ended without a result."
+                    )
                     commit(
-                        history, model, night, Night(failure(history, model, night, problem)), True
+                        history,
+                        model,
+                        night,
+                        ModelRun(failure(history, model, night, problem)),
+                        True,
                     )
         record_project_state(project, history, night, None)
         return notify(project, history, night)

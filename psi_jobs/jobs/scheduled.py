@@ -10,16 +10,17 @@ from contextlib import contextmanager
 from datetime import date
 from typing import Any
 
-from psi_jobs.config.load import load, salvage
-from psi_jobs.config.project import Site
+from psi_jobs.config.load import load, load_valid_sections
+from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.periods import DAY, Period, last_complete_day
+from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import ConfigError, PsiError, UsageError
-from psi_jobs.periods import DAY, Period, last_complete_day
 
 log = logging.getLogger(__name__)
 Context = Mapping[str, Any]
 
 
-def _latest_day(site: Site, context: Context) -> date:
+def _latest_day(site: RuntimeSettings, context: Context) -> date:
     run = context["dag_run"]
     return last_complete_day(run.logical_date or run.run_after, site.timezone)
 
@@ -37,12 +38,12 @@ def failing_at_once() -> Iterator[None]:
     try:
         yield
     except PsiError as error:
-        if error.kind in ("history_unreachable", "mail"):
+        if error.kind.policy.is_transient:
             raise
         raise AirflowFailException(str(error)) from None
 
 
-def _night(site: Site, context: Context) -> date:
+def _night(site: RuntimeSettings, context: Context) -> date:
     from psi_jobs.jobs.night import refuse_unfinished
 
     given = context["params"].get("date")
@@ -68,10 +69,12 @@ def measure(model: str, context: Context) -> None:
         return
     for result in work.tonight.whole:
         log.info("%s: %s, PSI %s", result.feature, result.verdict.status, result.verdict.psi)
-    for problem in work.tonight.raised:
+    for problem in work.tonight.certain_problems:
         log.warning("%s", problem.message)
     if not work.is_complete:
-        raise PsiError("incomplete", f"{model} was not measured in full. The causes are above.")
+        raise PsiError(
+            Failure.JOB_FAILED, f"{model} was not measured in full. The causes are above."
+        )
 
 
 def finish(context: Context) -> None:
@@ -82,7 +85,7 @@ def finish(context: Context) -> None:
     except ConfigError as error:
         if _is_backfill(context):
             raise
-        night = _night(salvage()[0], context)
+        night = _night(load_valid_sections()[0], context)
         outcome = run.report_broken_configuration(None, night, error, only_if_established=False)
     else:
         outcome = run.finish(project, _night(project, context), _is_backfill(context))

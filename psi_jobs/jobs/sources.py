@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from psi_jobs.config.fields import find_name
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.names import find_name
 from psi_jobs.errors import PsiError
-from psi_jobs.stats.baseline import Type
 from psi_jobs.warehouse.connection import open_warehouse
 from psi_jobs.warehouse.files import SUFFIXES, file_query
 from psi_jobs.warehouse.source import LongSource, Source, Spec, open_source
@@ -31,7 +31,7 @@ def model_source(project: Project, model: Model) -> Iterator[Source]:
 
 @contextmanager
 def baseline_source(
-    project: Project, model: Model, live: Source, features: dict[str, Type]
+    project: Project, model: Model, live: Source, features: dict[str, ColumnType]
 ) -> Iterator[Source]:
     """`features` are those of the model's own rows, whose types a file is read with."""
     own = model.baseline
@@ -43,7 +43,7 @@ def baseline_source(
         yield live
         return
 
-    def blame(key: str, why: str) -> PsiError:
+    def config_error_for(key: str, why: str) -> PsiError:
         return project.mistake(model, ["baseline", key], f"in the baseline, {why}")
 
     url, file = own.warehouse or model.warehouse or project.warehouse, own.file
@@ -61,10 +61,10 @@ def baseline_source(
             time_column = spec.time_column if own.period else None
             query = file_query(warehouse, project.path(file), types, time_column, own.decimal)
             spec = spec._replace(table=None, query=query)
-        source = open_source(warehouse, spec._replace(long=None), blame)
+        source = open_source(warehouse, spec._replace(long=None), config_error_for)
         # A development sample may be wide although the model's log is long.
         layout = own.long or model.long
         if layout and (own.long or find_name(layout.feature_column, source.columns)):
             spec = spec._replace(long=layout)
-            source = LongSource(warehouse, spec, source.relation, source.columns, blame)
+            source = LongSource(warehouse, spec, source.relation, source.columns, config_error_for)
         yield source

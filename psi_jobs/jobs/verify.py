@@ -9,17 +9,18 @@ from typing import Any
 
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.counts import WHOLE, Counts, add_counts
+from psi_jobs.domain.measurement import Measurement
+from psi_jobs.domain.periods import Period, consecutive
+from psi_jobs.domain.results import Status, Verdict
 from psi_jobs.history import baselines, codec, days, measurements
 from psi_jobs.history.database import History, Row, open_history
-from psi_jobs.history.days import Day
+from psi_jobs.history.days import CountedDay
 from psi_jobs.jobs.ledger import Ledger, days_a_scan
 from psi_jobs.jobs.sources import model_source
-from psi_jobs.periods import Period, consecutive
 from psi_jobs.phrases import listing
-from psi_jobs.stats.baseline import Baseline
-from psi_jobs.stats.counts import WHOLE, Counts, add_counts
-from psi_jobs.stats.measurement import Measurement, judge_feature
-from psi_jobs.stats.verdict import Status, Verdict
+from psi_jobs.stats.judge import judge_feature
 
 log = logging.getLogger(__name__)
 PROGRESS_EVERY = 200
@@ -38,7 +39,7 @@ def verify(project: Project, names: Sequence[str], period: Period, recount: bool
     with open_history(project, create=False) as history:
         baseline_of = lru_cache(4)(partial(baselines.by_id, history))
         headers = measurements.every_header(history, names, period)
-        loaded: dict[int, Day] = {}
+        loaded: dict[int, CountedDay] = {}
         for done, header in enumerate(headers, 1):
             where = f"{header.model}, {Period(header.period_start, header.period_end)}"
             where += " (superseded)" if header.superseded_at else ""
@@ -68,7 +69,7 @@ def verify(project: Project, names: Sequence[str], period: Period, recount: bool
 
 
 def _differences(
-    header: Row, measured: Measurement, baseline: Baseline | None, counted: dict[int, Day]
+    header: Row, measured: Measurement, baseline: Baseline | None, counted: dict[int, CountedDay]
 ) -> Iterator[str]:
     if len(measured.results) != header.result_count:
         yield f"{len(measured.results)} results are stored, of {header.result_count} written"
@@ -81,12 +82,12 @@ def _differences(
         if codec.digest(day.text) != day.digest:
             yield f"the counts of {day.day} were altered after they were stored"
     current = add_counts(day.counts for day in counted.values())
-    causes = {problem.message for problem in measured.raised}
+    causes = {problem.message for problem in measured.certain_problems}
     for feature, segment, rules, stored, _ in measured.results:
         if stored.status is Status.ERROR and stored.psi is None and stored.note in causes:
             continue  # there are no counts to recompute it from
         fresh = (
-            judge_feature(baseline, current, feature, segment, rules)
+            judge_feature(baseline, current, feature, segment, rules).verdict
             if baseline
             else Verdict(Status.ERROR)
         )
@@ -104,8 +105,6 @@ def _agrees(stored: Any, fresh: Any) -> bool:
     """Another machine's logarithm may differ in its last digits."""
     if isinstance(stored, float) and isinstance(fresh, float):
         return math.isclose(stored, fresh, rel_tol=1e-9, abs_tol=1e-15)
-    if isinstance(stored, tuple) and isinstance(fresh, tuple):
-        return len(stored) == len(fresh) and all(map(_agrees, stored, fresh))
     return bool(stored == fresh)
 
 

@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 from email.utils import parseaddr
 
 from psi_jobs.config.connections import smtp_settings
-from psi_jobs.config.project import Email, Site
+from psi_jobs.config.project import Email, RuntimeSettings
+from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, summarise
 
 Send = Callable[[Sequence[str], bytes], dict[str, str]]
@@ -15,7 +16,7 @@ PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 
 @contextmanager
-def smtp_session(site: Site, email: Email) -> Iterator[Send]:
+def smtp_session(site: RuntimeSettings, email: Email) -> Iterator[Send]:
     """A function that sends one message, and returns the recipients refused, each with why."""
     smtp = smtp_settings(email.smtp)
     host, port = smtp.host or "", smtp.port or PORTS[smtp.security]
@@ -46,7 +47,9 @@ def smtp_session(site: Site, email: Email) -> Iterator[Send]:
             server.login(smtp.username, smtp.password.get_secret_value())
         yield send
     except (OSError, UnicodeError) as error:
-        raise PsiError("mail", f"Mail cannot go through {host}:{port}: {_reason(error)}") from None
+        raise PsiError(
+            Failure.MAIL, f"Mail cannot go through {host}:{port}: {_reason(error)}"
+        ) from None
     finally:
         if server:
             with suppress(OSError):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from psi_jobs.config.method import Rules
+from psi_jobs.domain.method import Rules
+from psi_jobs.domain.results import Verdict
 from psi_jobs.report.facts import TrendPoint
-from psi_jobs.stats.verdict import Verdict
 
 MOST_BARS = 12
 MOVED_SHARE = 0.15  # of the PSI, for a bin to be marked as one that moved

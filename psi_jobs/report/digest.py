@@ -4,17 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from psi_jobs.alerts.kinds import KINDS, Scope
-from psi_jobs.alerts.lifecycle import RAISING, Alert, Event, State
+from psi_jobs.alerts.records import Alert, Event, State
+from psi_jobs.domain.problems import Scope
+from psi_jobs.domain.results import BREACHES, Result, Status
 from psi_jobs.phrases import plural
-from psi_jobs.report.facts import Facts, ModelNight
+from psi_jobs.report.facts import ModelNight, ReportData
 from psi_jobs.report.findings import Finding, arrange
-from psi_jobs.stats.measurement import Result
-from psi_jobs.stats.verdict import BREACHES, SEVERITY, Status
-
-JUDGED = (*BREACHES, Status.STABLE)
-# These leave every feature measured, though they put the result in doubt.
-_DOUBTS = ("volume", "new_column")
 
 
 @dataclass
@@ -29,14 +24,14 @@ class ModelLine:
             measurement.whole if measurement and not self.night.is_idle else [],
             key=lambda r: (
                 not model.is_score(r.feature),
-                SEVERITY[r.verdict.status],
+                r.verdict.status.rank,
                 -(r.verdict.psi or 0),
             ),
         )
 
     @property
     def checked(self) -> int:
-        return sum(result.verdict.status in JUDGED for result in self.results)
+        return sum(result.verdict.status.is_conclusive for result in self.results)
 
     @property
     def not_judged(self) -> list[str]:
@@ -74,8 +69,8 @@ class ModelLine:
         )
 
 
-class Digest:
-    def __init__(self, facts: Facts) -> None:
+class NightlyView:
+    def __init__(self, facts: ReportData) -> None:
         self.night, self.site = facts.night, facts.site
         self.models = [ModelLine(night) for night in facts.models]
         self.checked = sum(line.checked for line in self.models)
@@ -89,7 +84,7 @@ class Digest:
 
         raised: dict[object, Event] = {}
         for event in facts.events:
-            if event.alert and event.kind in RAISING:
+            if isinstance(event.kind, State) and event.alert and event.kind.asks_for_action:
                 # One that began and escalated since the last message is new to its reader.
                 raised.setdefault(event.alert.id or id(event.alert), event)
         self._open = [finding(alert, raised.get(alert.id or id(alert))) for alert in facts.alerts]
@@ -122,12 +117,12 @@ class Digest:
         kinds = {
             one.alert.key.kind
             for one in self._active
-            if KINDS[one.alert.key.kind].scope is not Scope.VALUES
+            if one.alert.key.kind.policy.scope is not Scope.VALUES
         }
         is_due = any(not line.night.is_idle for line in self.models)
         if "critical" in tones:
             return "Critical", "critical"
-        if kinds - set(_DOUBTS) or self.not_run:
+        if not all(kind.policy.only_casts_doubt for kind in kinds) or self.not_run:
             return "Not fully checked" if self.checked else "Not checked", "unchecked"
         if tones:
             return "Warning", "warning"

@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from psi_jobs.config.project import Site
+from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.errors import ConfigError
 from psi_jobs.phrases import listing, one_line, plural, suggestion
 from psi_jobs.version import VERSION
@@ -64,7 +64,7 @@ def environment(own_templates: Path | None = None) -> jinja2.Environment:
     return made
 
 
-def site_environment(site: Site) -> jinja2.Environment:
+def site_environment(site: RuntimeSettings) -> jinja2.Environment:
     return environment(site.path(site.templates) if site.templates else None)
 
 
@@ -72,7 +72,7 @@ def render_builtin(template: str, /, **context: Any) -> str:
     return environment().get_template(template).render(context)
 
 
-def check_templates(site: Site) -> None:
+def check_templates(site: RuntimeSettings) -> None:
     if not site.templates:
         return
     folder, known = site.path(site.templates), environment().list_templates(extensions=["j2"])

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import NamedTuple
 
-from psi_jobs.alerts.lifecycle import Alert, Event
+from psi_jobs.alerts.records import Alert, Event
 from psi_jobs.config.model import Model
-from psi_jobs.config.project import Site
-from psi_jobs.stats.baseline import Baseline
-from psi_jobs.stats.measurement import Measurement, Result
-from psi_jobs.stats.verdict import Status
+from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.measurement import Measurement
+from psi_jobs.domain.results import Result, Status
 
 TREND_DAYS = 14
 TrendPoint = tuple[date, Status | None, float | None]
@@ -32,8 +32,8 @@ class ModelNight:
 
 
 @dataclass
-class Facts:
-    site: Site
+class ReportData:
+    site: RuntimeSettings
     night: date
     models: list[ModelNight]
     alerts: list[Alert]  # those that are open
@@ -41,7 +41,7 @@ class Facts:
     acknowledgements: Mapping[int, Event] = field(default_factory=dict)
     evidence: Evidence = field(default_factory=Evidence)
 
-    def about(self, names: Collection[str]) -> "Facts":
+    def about(self, names: Collection[str]) -> "ReportData":
         return replace(
             self,
             models=[own for own in self.models if own.model.name in names],

@@ -4,17 +4,17 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from psi_jobs.alerts.kinds import CAUSES, KINDS, Scope
-from psi_jobs.alerts.lifecycle import LEVELS, PROBLEM, Alert, Event, State
+from psi_jobs.alerts.records import Alert, Event, Severity, State
 from psi_jobs.config.model import Model
+from psi_jobs.domain.problems import DRIFT, Scope
+from psi_jobs.domain.results import Result
 from psi_jobs.report.charts import Bar, Column, distribution, trend
-from psi_jobs.report.facts import Facts
-from psi_jobs.stats.measurement import DRIFT, Result
+from psi_jobs.report.facts import ReportData
 
 
 @dataclass(eq=False)
 class Finding:
-    facts: Facts
+    facts: ReportData
     alert: Alert
     model: Model | None
     event: Event | None = None  # what happened to it tonight
@@ -31,7 +31,7 @@ class Finding:
 
     @property
     def is_about_values(self) -> bool:
-        return KINDS[self.alert.key.kind].scope is Scope.VALUES
+        return self.alert.key.kind.policy.scope is Scope.VALUES
 
     @property
     def name(self) -> str:
@@ -40,7 +40,7 @@ class Finding:
 
     @property
     def label(self) -> str:
-        return self.alert.level.title() if self.is_drift else KINDS[self.alert.key.kind].title
+        return self.alert.severity.title() if self.is_drift else self.alert.key.kind.policy.title
 
     @property
     def state(self) -> str:
@@ -51,8 +51,8 @@ class Finding:
 
     @property
     def tone(self) -> str:
-        if self.alert.level != PROBLEM:
-            return self.alert.level
+        if self.alert.severity is not Severity.PROBLEM:
+            return self.alert.severity
         return "warning" if self.is_about_values else "unchecked"
 
     @property
@@ -74,11 +74,11 @@ class Finding:
 
     @property
     def cause(self) -> str | None:
-        return CAUSES[self.alert.cause][0] if self.is_drift else None
+        return self.alert.cause.wording if self.alert.cause else None
 
     @property
     def advice(self) -> str:
-        return CAUSES[self.alert.cause][1] if self.is_drift else KINDS[self.alert.key.kind].advice
+        return self.alert.cause.advice if self.alert.cause else self.alert.key.kind.policy.advice
 
     @property
     def acknowledgement(self) -> Event | None:
@@ -105,9 +105,9 @@ class Finding:
             self.model.rank(self.alert.key.feature) if self.model else (True, 0)
         )
         severity = (
-            LEVELS[self.alert.level]
+            self.alert.severity.rank
             if self.is_about_values
-            else -KINDS[self.alert.key.kind].scope.value
+            else -self.alert.key.kind.policy.scope.value
         )
         return is_feature, -severity, bool(self.alert.key.segment), importance, -(self.psi or 0)
 

@@ -3,26 +3,32 @@
 from datetime import date
 from typing import Any, NamedTuple
 
-from psi_jobs.config.project import Site
+from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.errors import summarise
-from psi_jobs.report.digest import Digest
+from psi_jobs.report.digest import NightlyView
 from psi_jobs.report.environment import render_builtin, site_environment
-from psi_jobs.report.facts import Facts
+from psi_jobs.report.facts import ReportData
 from psi_jobs.report.table import night_csv
-from psi_jobs.stats.measurement import Key, Problem
 
 # Gmail clips near 102 kB. This leaves room for transfer encoding and a gateway's banner.
 EMAIL_BYTES = 68_000
 
 
-class Room(NamedTuple):
+class EmailLimits(NamedTuple):
     charts: int
     lines: int  # in each section
     companions: int  # in each incident
 
 
-FULL = Room(200, 100_000, 100_000)
-EMAIL_ROOMS = (Room(5, 10, 4), Room(4, 6, 3), Room(3, 4, 2), Room(1, 2, 1), Room(0, 1, 0))
+FULL = EmailLimits(200, 100_000, 100_000)
+EMAIL_ROOMS = (
+    EmailLimits(5, 10, 4),
+    EmailLimits(4, 6, 3),
+    EmailLimits(3, 4, 2),
+    EmailLimits(1, 2, 1),
+    EmailLimits(0, 1, 0),
+)
 
 
 class Report(NamedTuple):
@@ -34,16 +40,16 @@ class Report(NamedTuple):
 
 
 class Renderer:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: RuntimeSettings) -> None:
         self.site = site
         self.problems: list[Problem] = []
 
-    def report(self, facts: Facts) -> Report:
-        context = {"digest": Digest(facts), "room": FULL, "reason": None}
+    def report(self, facts: ReportData) -> Report:
+        context = {"digest": NightlyView(facts), "room": FULL, "reason": None}
         return self._finish(facts, context, self._render("report.html.j2", context))
 
-    def email(self, facts: Facts, reason: str) -> Report:
-        digest = Digest(facts)
+    def email(self, facts: ReportData, reason: str) -> Report:
+        digest = NightlyView(facts)
         for room in EMAIL_ROOMS:
             context = {"digest": digest, "room": room, "reason": reason}
             html = self._render("email.html.j2", context)
@@ -51,7 +57,7 @@ class Renderer:
                 break
         return self._finish(facts, context, html)
 
-    def _finish(self, facts: Facts, context: dict[str, Any], html: str) -> Report:
+    def _finish(self, facts: ReportData, context: dict[str, Any], html: str) -> Report:
         subject, text = (self._render(f"{name}.txt.j2", context) for name in ("subject", "email"))
         return Report(facts.night, subject.strip(), html, text, night_csv(facts))
 
@@ -63,6 +69,6 @@ class Renderer:
             if not self.site.templates:
                 raise
             message = f"Your {name} failed, so the built-in one was used: {summarise(error)}"
-            if (problem := Problem(Key("report"), message)) not in self.problems:
+            if (problem := Problem(AlertKey(Failure.REPORT), message)) not in self.problems:
                 self.problems.append(problem)
             return render_builtin(name, **context)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
@@ -10,25 +10,21 @@ from typing import NamedTuple
 
 import jinja2
 
-from psi_jobs.alerts.kinds import CAUSES, KINDS
-from psi_jobs.alerts.lifecycle import Alert, Event
-from psi_jobs.config.method import Rules
+from psi_jobs.alerts.records import Alert, Event
+from psi_jobs.checks import KINDS
 from psi_jobs.config.model import Model
-from psi_jobs.config.project import Site
+from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.causes import Cause
+from psi_jobs.domain.method import Rules
+from psi_jobs.domain.periods import Period, consecutive
+from psi_jobs.domain.results import BREACHES, Result, Status, worst
 from psi_jobs.errors import ConfigError, summarise
-from psi_jobs.periods import Period, consecutive
 from psi_jobs.report.environment import site_environment
-from psi_jobs.stats.baseline import Baseline
-from psi_jobs.stats.measurement import Result
-from psi_jobs.stats.verdict import BREACHES, SEVERITY, Status
 
 HEAT_COLUMNS = 62
 STABLE_ROWS = 60  # beyond these, features that were stable every day are only named
 NOT_MEASURED = "not measured"
-
-
-def worst(statuses: Iterable[Status]) -> Status | None:
-    return min(statuses, key=SEVERITY.__getitem__, default=None)
 
 
 class Summed(NamedTuple):
@@ -110,9 +106,7 @@ class ModelPack:
             is_feature, importance = self.model.rank(name)
             psi = self.results[name].verdict.psi if name in self.results else None
             breached = (
-                SEVERITY[self.worst_nights[name][1].verdict.status]
-                if name in self.worst_nights
-                else 9
+                self.worst_nights[name][1].verdict.status.rank if name in self.worst_nights else 9
             )
             return is_feature, breached, importance, -(psi or 0)
 
@@ -171,7 +165,7 @@ class ModelPack:
 
 @dataclass
 class Pack:
-    site: Site
+    site: RuntimeSettings
     period: Period
     models: list[ModelPack]
     events: Sequence[Event]
@@ -209,7 +203,9 @@ class Pack:
 
 
 def _render(pack: Pack, name: str) -> str:
-    context = {"pack": pack, "kinds": KINDS, "causes": CAUSES}
+    kinds = {kind: kind.policy for kind in KINDS.values()}
+    causes = {cause: (cause.wording, cause.advice) for cause in Cause}
+    context = {"pack": pack, "kinds": kinds, "causes": causes}
     try:
         return site_environment(pack.site).get_template(name).render(context)
     except jinja2.TemplateError as error:

@@ -5,10 +5,9 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
-from psi_jobs.alerts.lifecycle import Alert
-from psi_jobs.report.facts import Facts
-from psi_jobs.stats.measurement import DRIFT, Key
-from psi_jobs.stats.verdict import SEVERITY
+from psi_jobs.alerts.records import Alert
+from psi_jobs.domain.problems import DRIFT, AlertKey
+from psi_jobs.report.facts import ReportData
 
 HEADER = (
     "model", "feature", "segment", "kind", "status", "psi", "period_start", "period_end",
@@ -17,7 +16,7 @@ HEADER = (
 )  # fmt: skip
 
 
-def night_csv(facts: Facts) -> bytes:
+def night_csv(facts: ReportData) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(HEADER)
@@ -34,11 +33,11 @@ def as_text(cell: str) -> str:
     )
 
 
-def _rows(facts: Facts) -> Iterator[tuple[Any, ...]]:
+def _rows(facts: ReportData) -> Iterator[tuple[Any, ...]]:
     told = [event.alert for event in facts.events if event.alert]
     alerts = {(alert.model, alert.key): alert for alert in (*told, *facts.alerts)}
 
-    def names(model: str, key: Key) -> tuple[str, ...]:
+    def names(model: str, key: AlertKey) -> tuple[str, ...]:
         return as_text(model), as_text(key.feature), as_text(key.segment), key.kind
 
     def life(alert: Alert | None) -> tuple[Any, ...]:
@@ -50,12 +49,12 @@ def _rows(facts: Facts) -> Iterator[tuple[Any, ...]]:
             continue
         model, period = own.model.name, own.measurement.period
         version = own.baseline and own.baseline.version
-        for problem in own.measurement.raised:
+        for problem in own.measurement.certain_problems:
             alert = alerts.pop((model, problem.key), None)
             middle = ("problem", None, *period, *(None,) * 5, version, None)
             yield (*names(model, problem.key), *middle, as_text(problem.message), *life(alert))
         for feature, segment, rules, verdict, lead in own.measurement.results:
-            key = Key(DRIFT, feature, segment)
+            key = AlertKey(DRIFT, feature, segment)
             cause, message = lead or (None, verdict.note or "")
             numbers = (
                 verdict.baseline_rows,
@@ -65,10 +64,10 @@ def _rows(facts: Facts) -> Iterator[tuple[Any, ...]]:
                 version,
             )
             row = (*names(model, key), verdict.status, verdict.psi, *period, *numbers, cause)
-            order = SEVERITY[verdict.status], -(verdict.psi or 0)
+            order = verdict.status.rank, -(verdict.psi or 0)
             results.append((order, (*row, as_text(message), *life(alerts.pop((model, key), None)))))
     # Alerts with no row tonight: from a day that was caught up, or about the project as a whole.
     for (model, key), alert in alerts.items():
-        seen = (alert.level, None, alert.since, alert.last_seen, *(None,) * 6, alert.cause)
+        seen = (alert.severity, None, alert.since, alert.last_seen, *(None,) * 6, alert.cause)
         yield (*names(model, key), *seen, as_text(alert.message), *life(alert))
     yield from (row for _, row in sorted(results, key=lambda entry: entry[0]))

@@ -1,1 +1,1 @@
-"""The statistics: bins, counts, PSI and what they mean. No SQL, templates or Airflow."""
+"""The statistics: fitting bins, counting values in them, and judging the counts."""

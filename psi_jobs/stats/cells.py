@@ -7,13 +7,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from psi_jobs.stats.bins import Cells
+from psi_jobs.domain.bins import Cells
 from psi_jobs.stats.fit import Values
 
 CHUNK = 65_536  # values that stay in the processor's cache while each cut is compared
 
 
-def fences(cuts: Sequence[float]) -> list[float]:
+def padded_cuts(cuts: Sequence[float]) -> list[float]:
     """The cuts, between two more that leave out NaN and both infinities."""
     return [-sys.float_info.max, *cuts, np.inf]
 
@@ -24,16 +24,16 @@ def cells_from_below(below: Sequence[int], rows: int) -> Cells:
 
 
 def cell_of_slot(slot: int, cuts: Sequence[float]) -> int:
-    """A value's slot is the number of fences at or under it. The outer two mean missing."""
+    """A value's slot is the number of padded_cuts at or under it. The outer two mean missing."""
     return slot - 1 if slot else len(cuts) + 1
 
 
 def count_sorted(ordered: Values, cuts: Sequence[float]) -> Cells:
-    return cells_from_below(ordered.searchsorted(fences(cuts)).tolist(), len(ordered))
+    return cells_from_below(ordered.searchsorted(padded_cuts(cuts)).tolist(), len(ordered))
 
 
 def count_values(values: Values, cuts: Sequence[float]) -> Cells:
-    bounds = fences(cuts)
+    bounds = padded_cuts(cuts)
     below = [0] * len(bounds)
     for start in range(0, len(values), CHUNK):
         chunk = values[start : start + CHUNK]
@@ -48,7 +48,7 @@ def count_in_groups(
     """A row of cells for each group."""
     if groups == 1:
         return np.array([count_values(values, cuts)])
-    bounds = fences(cuts)
+    bounds = padded_cuts(cuts)
     slots = np.zeros(len(values), np.min_scalar_type(len(bounds)))
     for bound in bounds:
         slots += (values >= bound).view(np.uint8)

@@ -6,8 +6,8 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from psi_jobs.config.method import Binning
-from psi_jobs.stats.bins import NumericBins, just_above
+from psi_jobs.domain.bins import NumericBins, just_above
+from psi_jobs.domain.method import Binning
 from psi_jobs.stats.levels import MIN_ROWS
 
 Values = NDArray[np.float64]
@@ -43,14 +43,14 @@ def fit_bins(
     found = {*_edges(values, binning, span), *points, *map(just_above, points)}
     edges = tuple(sorted(edge + 0.0 for edge in found if math.isfinite(edge)))
     # An extreme that few rows hold is somebody's amount. Small whole numbers identify nobody.
-    unspoken = tuple(
+    redacted_extremes = tuple(
         end
         for end in span
         if end in found
         and not (end.is_integer() and abs(end) <= 100)
         and values.searchsorted(end, "right") - values.searchsorted(end) < MIN_ROWS
     )
-    return NumericBins(edges, points, specials, span, binning.cutoffs, unspoken)
+    return NumericBins(edges, points, specials, span, binning.cutoffs, redacted_extremes)
 
 
 def _edges(values: Values, binning: Binning, span: tuple[float, float]) -> list[float]:

@@ -1,11 +1,11 @@
-"""Counts of a categorical feature, and the rules that keep customers' names out of them."""
+"""The rules for a categorical feature's levels, which keep customers' names out of the counts."""
 
 import math
-from collections import Counter
-from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Container, Mapping
 from hashlib import sha256
+from typing import NamedTuple
 
+from psi_jobs.domain.counts import LevelCounts
 from psi_jobs.phrases import number
 
 MIN_ROWS = 10
@@ -14,30 +14,25 @@ MOST_LEVELS = 10_000  # told apart in one column on one day; the rarer ones coun
 LONGEST_LABEL = 120
 
 
-@dataclass
-class Levels:
-    """Rows by level. A level is known by its fingerprint, and named only if it has a bin."""
+class AdmittedLevel(NamedTuple):
+    """A level that is common enough to be counted under its fingerprint."""
 
-    counts: dict[str, int] = field(default_factory=dict)
-    names: dict[str, str] = field(default_factory=dict)
-    other: int = 0
-    missing: int = 0
-
-    @property
-    def rows(self) -> int:
-        return sum(self.counts.values()) + self.other + self.missing
+    fingerprint: str
+    label: str
+    text: str
 
 
 def fingerprint(level: str) -> str:
     return sha256(level.encode(errors="replace")).hexdigest()[:16]
 
 
-def earns_bin(count: int, rows: int) -> bool:
-    return count >= MIN_ROWS and count * OWN_BIN_ONE_IN >= rows
+def rows_for_a_bin(rows: int) -> int:
+    """Return how many of these rows a level needs to have a bin, and so to be named."""
+    return max(MIN_ROWS, math.ceil(rows / OWN_BIN_ONE_IN))
 
 
 def level_label(level: str) -> str:
-    """The level as shown. It is quoted where it could pass for a bin of ours, or for nothing."""
+    """Return the level as it is shown: in quotes if it could pass for our own bins, or nothing."""
     text = level.replace("\0", "\N{SYMBOL FOR NULL}")
     if len(text) > LONGEST_LABEL:
         return f"{text[:LONGEST_LABEL]}… {fingerprint(level)[:6]}"
@@ -46,38 +41,31 @@ def level_label(level: str) -> str:
 
 
 def number_level(value: float) -> str | None:
-    """One spelling for a number used as a code, whichever engine printed it."""
+    """Spell a number that is used as a code in one way, whichever engine printed it."""
     return number(value, 15) if math.isfinite(value) else None
 
 
-def admitted(totals: Mapping[str | None, int], known: Container[str]) -> dict[str, str]:
-    """Fingerprints of the levels that have reached 10 rows: here, or in the baseline (`known`)."""
-    prints = {level: fingerprint(level) for level in totals if level is not None}
-    return {
-        level: mark for level, mark in prints.items() if totals[level] >= MIN_ROWS or mark in known
-    }
-
-
-def keep_levels(seen: Mapping[str | None, int], rows: int, prints: Mapping[str, str]) -> Levels:
-    """What may be stored of `rows` rows, some of which were `seen` by level."""
-    kept = {level: count for level, count in seen.items() if level in prints and level is not None}
-    missing = seen.get(None, 0)
-    return Levels(
-        counts=dict(sorted((prints[level], count) for level, count in kept.items())),
-        names=dict(
-            sorted((prints[lvl], level_label(lvl)) for lvl, n in kept.items() if earns_bin(n, rows))
-        ),
-        other=rows - missing - sum(kept.values()),
-        missing=missing,
+def admitted_levels(
+    rows_by_level: Mapping[str | None, int], baseline_fingerprints: Container[str]
+) -> list[AdmittedLevel]:
+    """List the levels that have reached 10 rows, here or in the baseline, in stored order."""
+    fingerprints = {text: fingerprint(text) for text in rows_by_level if text is not None}
+    return sorted(
+        AdmittedLevel(mark, level_label(text), text)
+        for text, mark in fingerprints.items()
+        if rows_by_level[text] >= MIN_ROWS or mark in baseline_fingerprints
     )
 
 
-def add_levels(parts: Iterable[Levels]) -> Levels:
-    counts: Counter[str] = Counter()
-    total = Levels(counts)
-    for part in parts:
-        counts.update(part.counts)
-        total.names |= part.names
-        total.other += part.other
-        total.missing += part.missing
-    return total
+def storable_counts(
+    rows_by_level: Mapping[str | None, int], rows: int, admitted: list[AdmittedLevel]
+) -> LevelCounts:
+    """Keep the counts of the admitted levels. The rest of the `rows` are `other` or missing."""
+    counts, names, least_to_name = {}, {}, rows_for_a_bin(rows)
+    for mark, label, text in admitted:
+        if count := rows_by_level.get(text):
+            counts[mark] = count
+            if count >= least_to_name:
+                names[mark] = label
+    missing = rows_by_level.get(None, 0)
+    return LevelCounts(counts, names, rows - missing - sum(counts.values()), missing)

@@ -2,9 +2,21 @@
 
 import math
 from functools import cache
+from typing import NamedTuple
 
 # A model's many side checks share one false-alarm budget, which has to last this many nights.
 NIGHTS_PER_BUDGET = 30
+
+
+class Share(NamedTuple):
+    """How many of some rows met a condition."""
+
+    hits: int
+    rows: int
+
+    @property
+    def value(self) -> float:
+        return self.hits / self.rows
 
 
 def _chi2_tail(x: float, degrees: int) -> float:
@@ -39,21 +51,19 @@ def rows_needed(baseline_rows: int, bins: int, significance: float, bound: float
     return math.floor(1 / room) + 1 if room > 0 else None
 
 
-def shared(significance: float | None, checks: int) -> float | None:
-    """The α for one of many checks, so that adding checks does not add false alarms."""
+def adjusted_alpha(significance: float | None, checks: int) -> float | None:
+    """Return the α for one of many checks, so that adding checks does not add false alarms."""
     return significance and significance / (max(checks, 1) * NIGHTS_PER_BUDGET)
 
 
-def shares_differ(
-    before: int, baseline_rows: int, after: int, current_rows: int, significance: float | None
-) -> bool:
-    """Whether two shares differ by more than chance: a G-test on their 2 × 2 table."""
+def shares_differ(before: Share, after: Share, significance: float | None) -> bool:
+    """Say whether two shares differ by more than chance: a G-test on their 2 × 2 table."""
     if significance is None:
         return True
-    pooled = (before + after) / (baseline_rows + current_rows)
+    pooled = (before.hits + after.hits) / (before.rows + after.rows)
     statistic = 2 * sum(
         seen * math.log(seen / (rows * share))
-        for hits, rows in ((before, baseline_rows), (after, current_rows))
+        for hits, rows in (before, after)
         for seen, share in ((hits, pooled), (rows - hits, 1 - pooled))
         if seen
     )

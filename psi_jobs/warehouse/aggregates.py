@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from psi_jobs.stats.bins import Cells
-from psi_jobs.stats.cells import cells_from_below, fences
+from psi_jobs.domain.bins import Cells
+from psi_jobs.stats.cells import cells_from_below, padded_cuts
 from psi_jobs.warehouse.sql import Expression, Snippet, Sql, double_literal, integer
 
 Cuts = Sequence[float]
@@ -28,7 +28,7 @@ def aggregates_for(sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
 
 def _cumulative(sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
     entries: list[Expression] = [
-        sa.func.count(sa.case((sql.below(value, fence), integer(1)))) for fence in fences(cuts)
+        sa.func.count(sa.case((sql.below(value, fence), integer(1)))) for fence in padded_cuts(cuts)
     ]
     return Aggregates(entries, cells_from_below)
 
@@ -49,7 +49,7 @@ def _packed(sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
     """PostgreSQL pays by the aggregate. So a row adds a power of 10^12 to one exact sum, and each
     run of twelve digits in that sum is the count of one slot."""
     slots = len(cuts) + 1
-    bounds = ",".join(map(repr, fences(cuts)))
+    bounds = ",".join(map(repr, padded_cuts(cuts)))
     weights = ",".join(f"1e{PACKED_DIGITS * at}" for at in range(slots))
     # Arrays start at 1, so the outer slots, which mean missing, pick NULL. The braces are doubled
     # because the template is formatted once more.
@@ -64,7 +64,7 @@ def _packed(sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
 
 def _interval(sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
     """The same idea for MySQL, a few slots to a sum."""
-    bounds = list(map(double_literal, fences(cuts)[:-1]))
+    bounds = list(map(double_literal, padded_cuts(cuts)[:-1]))
     starts = range(0, len(bounds), SLOTS_IN_A_DECIMAL)
     weights = " ".join(
         f"WHEN {at + 1} THEN {10 ** (PACKED_DIGITS * at)}" for at in range(SLOTS_IN_A_DECIMAL)
@@ -84,7 +84,7 @@ def _interval(sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
 
 def _histogram(sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
     # Trino's width_bucket refuses NaN and infinite bounds.
-    bounds = ", ".join(map(double_literal, fences(cuts)[:-1]))
+    bounds = ", ".join(map(double_literal, padded_cuts(cuts)[:-1]))
     template = f"histogram(IF(is_finite({{0}}), width_bucket({{0}}, ARRAY[{bounds}])))"
     return Aggregates(
         [Snippet(template, value)], lambda entry, rows: _from_slots(entry[0] or {}, cuts, rows)

@@ -9,19 +9,19 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from psi_jobs.periods import DAY, Period
-from psi_jobs.stats.baseline import Type
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.warehouse.columns import ISO_TIME
 from psi_jobs.warehouse.engines import Engine
 from psi_jobs.warehouse.sql import Expression, Snippet, bisect, integer
 
 
 @dataclass(frozen=True)
-class Clock:
+class DayFilter:
     time: Expression
     midnight: Callable[[date], Expression]
     # Where `time` is computed from text, a coarser clock on the bare column keeps the index in use.
-    coarse: "Clock | None" = None
+    coarse: "DayFilter | None" = None
 
     def during(self, period: Period) -> Expression:
         start, end = self.midnight(period.start), self.midnight(period.end + DAY)
@@ -41,14 +41,14 @@ class Clock:
         return bisect(period.length, is_by_end_of, integer)
 
 
-def make_clock(
+def make_day_filter(
     engine: Engine,
     value: Expression,
-    column_type: Type,
+    column_type: ColumnType,
     example: Callable[[], Any],
     timezone: str,
     stored_zone: str | None,
-) -> Clock:
+) -> DayFilter:
     """Raises ValueError, with advice, if the column does not say which day a row belongs to."""
 
     def spelled(
@@ -64,26 +64,26 @@ def make_clock(
     day, second = "%Y-%m-%d", "%Y-%m-%d %H:%M:%S"
     zone = ZoneInfo(stored_zone) if stored_zone and stored_zone != timezone else None
     if not engine.text_instant:
-        if column_type is Type.DATE:
-            return Clock(value, spelled(engine.date, day))
-        if column_type is Type.TIMESTAMP:
-            return Clock(value, spelled(engine.timestamp, second, zone))
-        if column_type is Type.ZONED:
-            return Clock(value, spelled(engine.zoned, second, UTC))
+        if column_type is ColumnType.DATE:
+            return DayFilter(value, spelled(engine.date, day))
+        if column_type is ColumnType.TIMESTAMP:
+            return DayFilter(value, spelled(engine.timestamp, second, zone))
+        if column_type is ColumnType.ZONED:
+            return DayFilter(value, spelled(engine.zoned, second, UTC))
 
     found = example()
     if found is None:
         found = 20000101 if column_type.is_number else "2000-01-01"
     if re.fullmatch(r"(19|20)\d\d(0\d|1[0-2])[0-3]\d(\.0*)?", str(found)):
-        return Clock(value, spelled("'{}'" if isinstance(found, str) else "{}", "%Y%m%d"))
+        return DayFilter(value, spelled("'{}'" if isinstance(found, str) else "{}", "%Y%m%d"))
     match = ISO_TIME.fullmatch(found) if isinstance(found, str) else None
     # A date sorts before every time on that date, whatever separates the two.
-    by_date = Clock(value, spelled("'{}'", day))
+    by_date = DayFilter(value, spelled("'{}'", day))
     if match and not (match["zone"] or (zone and match[1])):
         return by_date
     if match and engine.text_instant and re.fullmatch(r"Z?|[+-]\d\d:\d\d", match["zone"] or ""):
         midnight = spelled("'{}'", second, UTC if match["zone"] else zone)
-        return Clock(Snippet(engine.text_instant, value), midnight, by_date)
+        return DayFilter(Snippet(engine.text_instant, value), midnight, by_date)
     shape = re.sub(r"[^\W\d]", "x", re.sub(r"\d", "9", str(found)[:30]))
     raise ValueError(
         f"holds values shaped like {shape}. Use a date, a timestamp, or a key such as 20260301 or "

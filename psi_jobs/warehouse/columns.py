@@ -8,9 +8,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from psi_jobs.config.fields import find_name
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError
-from psi_jobs.stats.baseline import Type
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines import Engine
 from psi_jobs.warehouse.sql import column, integer, split_name
@@ -19,55 +20,57 @@ Description = Sequence[Sequence[Any]]
 ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(?P<zone>Z|[+-][\d:]+)?)?")
 
 _BY_NAME = (
-    (r".*[\])]\]|.*\[\d*\]|(array|map|row|struct|union)\b.*", Type.OTHER),
-    (r"u?(tiny|small|big|huge)?int(eger)?", Type.INTEGER),
-    (r"real|float", Type.REAL),
-    (r"double|decimal.*", Type.DOUBLE),
-    (r"(varchar|char|enum)\b.*", Type.TEXT),
-    (r"boolean", Type.BOOLEAN),
-    (r"date", Type.DATE),
-    (r"timestamp.* with time zone", Type.ZONED),
-    (r"timestamp.*", Type.TIMESTAMP),
+    (r".*[\])]\]|.*\[\d*\]|(array|map|row|struct|union)\b.*", ColumnType.OTHER),
+    (r"u?(tiny|small|big|huge)?int(eger)?", ColumnType.INTEGER),
+    (r"real|float", ColumnType.REAL),
+    (r"double|decimal.*", ColumnType.DOUBLE),
+    (r"(varchar|char|enum)\b.*", ColumnType.TEXT),
+    (r"boolean", ColumnType.BOOLEAN),
+    (r"date", ColumnType.DATE),
+    (r"timestamp.* with time zone", ColumnType.ZONED),
+    (r"timestamp.*", ColumnType.TIMESTAMP),
 )
 _BY_OID = {
-    **dict.fromkeys((20, 21, 23), Type.INTEGER),
-    **dict.fromkeys((701, 1700), Type.DOUBLE),
-    **dict.fromkeys((18, 19, 25, 1042, 1043), Type.TEXT),
-    700: Type.REAL,
-    16: Type.BOOLEAN,
-    1082: Type.DATE,
-    1114: Type.TIMESTAMP,
-    1184: Type.ZONED,
+    **dict.fromkeys((20, 21, 23), ColumnType.INTEGER),
+    **dict.fromkeys((701, 1700), ColumnType.DOUBLE),
+    **dict.fromkeys((18, 19, 25, 1042, 1043), ColumnType.TEXT),
+    700: ColumnType.REAL,
+    16: ColumnType.BOOLEAN,
+    1082: ColumnType.DATE,
+    1114: ColumnType.TIMESTAMP,
+    1184: ColumnType.ZONED,
 }
 _BY_MYSQL_CODE = {
-    **dict.fromkeys((1, 2, 3, 8, 9, 13, 16), Type.INTEGER),
-    **dict.fromkeys((0, 5, 246), Type.DOUBLE),
-    **dict.fromkeys((15, 247, 248, 249, 250, 251, 252, 253, 254), Type.TEXT),
-    **dict.fromkeys((10, 14), Type.DATE),
-    4: Type.REAL,
-    6: Type.EMPTY,
-    7: Type.ZONED,
-    12: Type.TIMESTAMP,
+    **dict.fromkeys((1, 2, 3, 8, 9, 13, 16), ColumnType.INTEGER),
+    **dict.fromkeys((0, 5, 246), ColumnType.DOUBLE),
+    **dict.fromkeys((15, 247, 248, 249, 250, 251, 252, 253, 254), ColumnType.TEXT),
+    **dict.fromkeys((10, 14), ColumnType.DATE),
+    4: ColumnType.REAL,
+    6: ColumnType.EMPTY,
+    7: ColumnType.ZONED,
+    12: ColumnType.TIMESTAMP,
 }
 _BY_PYTHON_TYPE = {
-    bool: Type.BOOLEAN,
-    int: Type.INTEGER,
-    float: Type.DOUBLE,
-    Decimal: Type.DOUBLE,
-    str: Type.TEXT,
-    date: Type.DATE,
-    datetime: Type.TIMESTAMP,
+    bool: ColumnType.BOOLEAN,
+    int: ColumnType.INTEGER,
+    float: ColumnType.DOUBLE,
+    Decimal: ColumnType.DOUBLE,
+    str: ColumnType.TEXT,
+    date: ColumnType.DATE,
+    datetime: ColumnType.TIMESTAMP,
 }
 
 
-def describe(warehouse: Warehouse, relation: sa.FromClause, table: str | None) -> dict[str, Type]:
+def describe(
+    warehouse: Warehouse, relation: sa.FromClause, table: str | None
+) -> dict[str, ColumnType]:
     nothing = sa.select(sa.text("*")).select_from(relation).where(integer(1) == integer(0))
     with warehouse.result(nothing) as result:
         description: Description = list(result.cursor.description)
     names = [entry[0] for entry in description]
     if len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
-        raise PsiError("query_failed", f"The query gives two columns called {repeated!r}.")
+        raise PsiError(Failure.QUERY_FAILED, f"The query gives two columns called {repeated!r}.")
     match warehouse.engine.types:
         case "named":
             types = [_named(str(entry[1])) for entry in description]
@@ -86,24 +89,26 @@ def first_value(warehouse: Warehouse, relation: sa.FromClause, name: str) -> Any
     return rows[0][0] if rows else None
 
 
-def _named(name: str) -> Type:
+def _named(name: str) -> ColumnType:
     found = (kind for pattern, kind in _BY_NAME if re.fullmatch(pattern, name.lower(), re.DOTALL))
-    return next(found, Type.OTHER)
+    return next(found, ColumnType.OTHER)
 
 
-def _postgresql(warehouse: Warehouse, description: Description) -> list[Type]:
+def _postgresql(warehouse: Warehouse, description: Description) -> list[ColumnType]:
     known = dict(_BY_OID)
     if any(entry[1] not in known for entry in description):
         # Enums, and extension types such as citext, have a different OID in every database.
         textual = sa.select(column("oid")).select_from(sa.table("pg_type", schema="pg_catalog"))
         rows = warehouse.rows(textual.where(column("typcategory").in_(["E", "S"])))
-        known |= {oid: Type.TEXT for (oid,) in rows}
-    return [known.get(entry[1], Type.OTHER) for entry in description]
+        known |= {oid: ColumnType.TEXT for (oid,) in rows}
+    return [known.get(entry[1], ColumnType.OTHER) for entry in description]
 
 
-def _mysql(warehouse: Warehouse, relation: sa.FromClause, description: Description) -> list[Type]:
-    types = [_BY_MYSQL_CODE.get(entry[1], Type.OTHER) for entry in description]
-    textual = [at for at, kind in enumerate(types) if kind is Type.TEXT]
+def _mysql(
+    warehouse: Warehouse, relation: sa.FromClause, description: Description
+) -> list[ColumnType]:
+    types = [_BY_MYSQL_CODE.get(entry[1], ColumnType.OTHER) for entry in description]
+    textual = [at for at, kind in enumerate(types) if kind is ColumnType.TEXT]
     if textual:
         # Text and blobs share their codes. MariaDB's JSON is a LONGTEXT with a binary collation.
         probes = [sa.func.collation(sa.func.max(column(description[at][0]))) for at in textual]
@@ -111,13 +116,13 @@ def _mysql(warehouse: Warehouse, relation: sa.FromClause, description: Descripti
         for at, collation in zip(textual, warehouse.rows(query)[0], strict=True):
             is_json = collation == "utf8mb4_bin" and description[at][3] > 2**28
             if collation == "binary" or is_json:
-                types[at] = Type.OTHER
+                types[at] = ColumnType.OTHER
     return types
 
 
 def _reflected(
     warehouse: Warehouse, relation: sa.FromClause, table: str | None, names: list[str]
-) -> list[Type]:
+) -> list[ColumnType]:
     """Declared types where there are some; otherwise the type of a value."""
     declared: dict[str, Any] = {}
     if table:
@@ -130,19 +135,19 @@ def _reflected(
     for name in names:
         match = find_name(name, declared)
         kind = declared_type(warehouse.engine, declared[match]) if match else None
-        if kind is None or (kind is Type.TEXT and dates_are_text):
+        if kind is None or (kind is ColumnType.TEXT and dates_are_text):
             value = first_value(warehouse, relation, name)
             if dates_are_text and isinstance(value, str) and ISO_TIME.fullmatch(value):
-                kind = Type.DATE
+                kind = ColumnType.DATE
             elif kind is None:
-                kind = Type.ZONED if getattr(value, "tzinfo", None) else None
-                kind = kind or _BY_PYTHON_TYPE.get(type(value), Type.OTHER)
-                kind = Type.EMPTY if value is None else kind
+                kind = ColumnType.ZONED if getattr(value, "tzinfo", None) else None
+                kind = kind or _BY_PYTHON_TYPE.get(type(value), ColumnType.OTHER)
+                kind = ColumnType.EMPTY if value is None else kind
         types.append(kind)
     return types
 
 
-def declared_type(engine: Engine, declared: Any) -> Type | None:
+def declared_type(engine: Engine, declared: Any) -> ColumnType | None:
     if isinstance(declared, sa.types.NullType):
         return None
     name = type(declared).__name__.upper()
@@ -152,12 +157,12 @@ def declared_type(engine: Engine, declared: Any) -> Type | None:
         or getattr(declared, "timezone", False)
         or name.endswith(("_TZ", "_LTZ", "OFFSET"))
     ):
-        return Type.ZONED
+        return ColumnType.ZONED
     if name.startswith("TIMESTAMP"):
-        return Type.TIMESTAMP
+        return ColumnType.TIMESTAMP
     if name.endswith("MONEY"):
-        return Type.DOUBLE
+        return ColumnType.DOUBLE
     try:
-        return _BY_PYTHON_TYPE.get(declared.python_type, Type.OTHER)
+        return _BY_PYTHON_TYPE.get(declared.python_type, ColumnType.OTHER)
     except NotImplementedError:
-        return Type.OTHER
+        return ColumnType.OTHER

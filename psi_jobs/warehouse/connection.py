@@ -17,6 +17,7 @@ from urllib.parse import quote
 import sqlalchemy as sa
 
 from psi_jobs.config.connections import database_url, is_in_memory, missing_driver
+from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, summarise
 from psi_jobs.warehouse.engines import engine_named
 from psi_jobs.warehouse.sql import Query, Sql
@@ -52,7 +53,7 @@ class Warehouse:
         is_mariadb = getattr(dialect, "is_mariadb", False)
         self.engine = engine_named("mariadb" if is_mariadb else dialect.name)
         self.sql = Sql(dialect, self.engine)
-        self.is_frugal = (
+        self.has_memory_cap = (
             dialect.name == "duckdb" and "memory_limit" not in connection.engine.url.query
         )
 
@@ -114,7 +115,7 @@ class Warehouse:
                 # A transaction left open would hold up the warehouse's own loads.
                 with suppress(sa.exc.SQLAlchemyError):
                     self.connection.rollback()
-        raise PsiError("unsettled", "The rows kept changing while they were being counted.")
+        raise PsiError(Failure.UNSETTLED, "The rows kept changing while they were being counted.")
 
     def map(self, work: Callable[["Warehouse", T], R], parts: Sequence[T]) -> list[R]:
         """Do each part, on connections of their own where the engine gains from it."""
@@ -137,9 +138,9 @@ class Warehouse:
         try:
             return read()
         except PsiError as error:
-            if not (self.is_frugal and "Out of Memory" in str(error)):
+            if not (self.has_memory_cap and "Out of Memory" in str(error)):
                 raise
-        self.is_frugal = False
+        self.has_memory_cap = False
         self.connection.rollback()
         with self.guarded():
             self.connection.exec_driver_sql("RESET memory_limit")
@@ -147,10 +148,12 @@ class Warehouse:
 
     def _failure(self, error: Exception, seconds: float) -> PsiError:
         if seconds >= self.timeout:
-            return PsiError("timeout", f"A query ran past its limit of {self.timeout:g} seconds.")
+            return PsiError(
+                Failure.TIMEOUT, f"A query ran past its limit of {self.timeout:g} seconds."
+            )
         reason = summarise(error)
         if getattr(error, "connection_invalidated", False):
-            return PsiError("warehouse_unreachable", f"The warehouse hung up: {reason}")
+            return PsiError(Failure.WAREHOUSE_UNREACHABLE, f"The warehouse hung up: {reason}")
         is_syntax = re.search("syntax|parser error", reason, re.IGNORECASE)
         cause = getattr(error, "orig", error)
         is_data_error = any(base.__name__ == "DataError" for base in type(cause).__mro__)
@@ -160,8 +163,8 @@ class Warehouse:
                 "shown, as it may be personal data; run the model's query to see it."
             )
         elif _MISSING.search(reason):
-            return PsiError("missing_table", f"The table cannot be found: {reason}")
-        return PsiError("query_failed", f"The warehouse refused a query: {reason}")
+            return PsiError(Failure.MISSING_TABLE, f"The table cannot be found: {reason}")
+        return PsiError(Failure.QUERY_FAILED, f"The warehouse refused a query: {reason}")
 
 
 @contextmanager
@@ -197,7 +200,7 @@ def _connect(engine: sa.Engine, timeout: float) -> Iterator[Warehouse]:
         warehouse.begin()
     except Exception as error:
         message = f"The warehouse cannot be reached: {summarise(error)}"
-        raise PsiError("warehouse_unreachable", message) from None
+        raise PsiError(Failure.WAREHOUSE_UNREACHABLE, message) from None
     try:
         if engine.dialect.name == "sqlite":
             # SQLite's own parser can miss the nearest double by one bit.

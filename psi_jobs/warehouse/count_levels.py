@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from psi_jobs.stats.baseline import Type
+from psi_jobs.domain.columns import ColumnType
 from psi_jobs.stats.levels import MOST_LEVELS
 from psi_jobs.warehouse.grouping import Group, Grouping, level_text
 from psi_jobs.warehouse.sql import Expression, Query, integer
@@ -20,7 +20,7 @@ class Seen:
     levels: Counter[str | None] = field(default_factory=Counter)
 
 
-def count_levels(grouping: Grouping, types: dict[str, Type]) -> dict[str, dict[Group, Seen]]:
+def count_levels(grouping: Grouping, types: dict[str, ColumnType]) -> dict[str, dict[Group, Seen]]:
     warehouse, names = grouping.source.warehouse, list(types)
     seen: dict[str, dict[Group, Seen]] = {name: defaultdict(Seen) for name in names}
     size = warehouse.engine.stacked_features
@@ -36,7 +36,7 @@ def count_levels(grouping: Grouping, types: dict[str, Type]) -> dict[str, dict[G
     return seen
 
 
-def plan_level_query(grouping: Grouping, types: dict[str, Type]) -> Query:
+def plan_level_query(grouping: Grouping, types: dict[str, ColumnType]) -> Query:
     """Rows by group, feature and level, with all but each day's commonest levels folded into one.
 
     A level's place counts the levels at least as common as itself. So ties stay or go together,

@@ -7,10 +7,10 @@ from datetime import date
 import numpy as np
 
 from psi_jobs.config import limits
-from psi_jobs.periods import Period
-from psi_jobs.stats.baseline import Feature
-from psi_jobs.stats.counts import WHOLE, Counts, Tally, counts_of
-from psi_jobs.stats.levels import MIN_ROWS, Levels, admitted, keep_levels, level_label
+from psi_jobs.domain.baseline import Feature
+from psi_jobs.domain.counts import WHOLE, Counts, LevelCounts, SegmentCounts, counts_of
+from psi_jobs.domain.periods import Period
+from psi_jobs.stats.levels import MIN_ROWS, admitted_levels, level_label, storable_counts
 from psi_jobs.warehouse.connection import TornRead
 from psi_jobs.warehouse.count_levels import Seen, count_levels
 from psi_jobs.warehouse.count_numbers import Counted, Table, count_numbers, offsets
@@ -74,21 +74,21 @@ def _count(
 
     def counts_on(day: int) -> Counts:
         if day not in groups_of_day:
-            return {WHOLE: Tally()}
+            return {WHOLE: SegmentCounts()}
         members = _populations(grouping, segments, groups_of_day[day], table, baseline)
         counts = {}
         for segment, groups in members.items():
             cells = np.sum([table[group] for group in groups], axis=0).tolist()
             own = {name: cells[starts[at] : starts[at + 1]] for at, name in enumerate(numeric)}
-            counts[segment] = Tally(cells[0], own)
+            counts[segment] = SegmentCounts(cells[0], own)
         for name, feature in categorical.items():
             known = counts_of(baseline, name)
             totals = {s: _add_seen(seen[feature.name], groups) for s, groups in members.items()}
-            prints = admitted(
-                totals[WHOLE].levels, known.counts if isinstance(known, Levels) else ()
+            admitted = admitted_levels(
+                totals[WHOLE].levels, known.counts if isinstance(known, LevelCounts) else ()
             )
             for segment, total in totals.items():
-                counts[segment].features[name] = keep_levels(total.levels, total.rows, prints)
+                counts[segment].features[name] = storable_counts(total.levels, total.rows, admitted)
         return counts
 
     return [counts_on(day) for day in range(grouping.days)]

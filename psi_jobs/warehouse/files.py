@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from psi_jobs.config.fields import find_name
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError
 from psi_jobs.phrases import plural
-from psi_jobs.stats.baseline import Type
 from psi_jobs.warehouse.columns import describe
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.sql import Expression, Snippet, column
@@ -36,7 +37,7 @@ class Reading(NamedTuple):
 def file_query(
     warehouse: Warehouse,
     path: Path,
-    live: Mapping[str, Type],
+    live: Mapping[str, ColumnType],
     time_column: str | None,
     decimal: str,
 ) -> str:
@@ -45,7 +46,7 @@ def file_query(
     if path.suffix.lower() == ".parquet":
         return warehouse.sql.render(sa.select(sa.text("*")).select_from(sa.func.read_parquet(name)))
     if not path.is_file() and "*" not in path.name:
-        raise PsiError("baseline", f"The baseline file {path.name} is not in {path.parent}.")
+        raise PsiError(Failure.BASELINE, f"The baseline file {path.name} is not in {path.parent}.")
     rows = sa.func.read_csv(name, sa.text("header = true, all_varchar = true")).alias("psi_file")
     try:
         headers = list(describe(warehouse, rows, None))
@@ -61,16 +62,16 @@ def file_query(
         ]
         failed = warehouse.rows(sa.select(sa.func.count(), *failures).select_from(rows))[0][1:]
     except PsiError as error:
-        if error.kind == "timeout":
+        if error.kind == Failure.TIMEOUT:
             raise
         message = f"{path.name} cannot be read as CSV. Save it as UTF-8. {_SHAPE}"
-        raise PsiError("baseline", message) from None
+        raise PsiError(Failure.BASELINE, message) from None
     if not readings:
-        raise PsiError("baseline", f"{path.name} has none of the model's columns. {_SHAPE}")
+        raise PsiError(Failure.BASELINE, f"{path.name} has none of the model's columns. {_SHAPE}")
     for (header, reading), count in zip(readings.items(), failed, strict=True):
         if count and reading.advice:
             where = f"{path.name}, column {header!r}, {plural(count, 'row')}"
-            raise PsiError("baseline", f"{where}: {reading.advice}")
+            raise PsiError(Failure.BASELINE, f"{where}: {reading.advice}")
     query = sa.select(*(reading.value.label(header) for header, reading in readings.items()))
     if len(headers) > 1:
         # Spreadsheets save empty rows as a line of separators.
@@ -92,21 +93,21 @@ def _has_value(text: Expression) -> Expression:
     return sa.func.lower(sa.func.trim(text)).not_in(_NO_VALUE)
 
 
-def _typed(text: Expression, live: Type, decimal: str) -> Reading:
-    if live is Type.BOOLEAN:
+def _typed(text: Expression, live: ColumnType, decimal: str) -> Reading:
+    if live is ColumnType.BOOLEAN:
         return Reading(Snippet("TRY_CAST(trim({}) AS BOOLEAN)", text), "not true or false.")
     if not live.is_number:
         return Reading(sa.case((text.not_in(_NO_TEXT), text)))
     if decimal == ",":
         text = sa.func.translate(text, ",.", ".,")
     value: Expression = Snippet(
-        f"TRY_CAST({{}} AS {'REAL' if live is Type.REAL else 'DOUBLE'})", text
+        f"TRY_CAST({{}} AS {'REAL' if live is ColumnType.REAL else 'DOUBLE'})", text
     )
     advice = (
         "not a plain number. Remove thousands separators and units; for decimal commas, set "
         '`decimal: ","` on the baseline.'
     )
-    if live is Type.INTEGER:
+    if live is ColumnType.INTEGER:
         value = sa.case((value == sa.func.round(value), value))
         advice = "not a plain whole number, as in the model's table. Remove separators and units."
     return Reading(value, advice)

@@ -8,10 +8,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from psi_jobs.config import limits
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.periods import Period
+from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError
-from psi_jobs.periods import Period
 from psi_jobs.phrases import listing
-from psi_jobs.stats.baseline import Type
 from psi_jobs.stats.levels import number_level
 from psi_jobs.warehouse.source import Source, as_text
 from psi_jobs.warehouse.sql import Expression, Query
@@ -19,7 +20,7 @@ from psi_jobs.warehouse.sql import Expression, Query
 Group = tuple[Any, ...]  # the day's number, then each segment column's value
 
 
-def level_text(value: Any, column_type: Type) -> str | None:
+def level_text(value: Any, column_type: ColumnType) -> str | None:
     """An engine's text for a level. Numbers get one spelling: 7, 7.0 and 7.0E0 are one code."""
     if value is None:
         return None
@@ -75,7 +76,7 @@ class Grouping:
 
     def too_many(self) -> PsiError:
         return PsiError(
-            "segments_failed",
+            Failure.SEGMENTS_FAILED,
             f"Too many segments in {listing(self.segments)}: the limit is "
             f"{limits.SEGMENT_VALUES} values a column, and {limits.SEGMENT_COMBINATIONS:,} "
             "combinations a day.",

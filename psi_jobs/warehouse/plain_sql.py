@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from psi_jobs.periods import Period
-from psi_jobs.stats.baseline import Feature
+from psi_jobs.domain.baseline import Feature
+from psi_jobs.domain.periods import Period
 from psi_jobs.stats.levels import MIN_ROWS
 from psi_jobs.warehouse.source import LongSource, Source
 from psi_jobs.warehouse.sql import Expression, Sql
@@ -19,8 +19,8 @@ def plain_sql(source: Source, feature: Feature, period: Period, segments: Sequen
     shown: Expression
     if bins := feature.bins:
         value: Expression = sa.column("psi_value")
-        *labels, missing = (label for label, _ in bins.described)
-        ranges = len(bins.edges) + 1
+        *labels, missing = bins.labels
+        ranges = bins.range_count
         shown = sa.case(
             (value.is_(None) | ~sql.is_finite(value), missing),
             *zip((value == sql.number(v) for v in bins.specials), labels[ranges:], strict=True),

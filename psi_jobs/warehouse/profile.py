@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from psi_jobs.periods import Period
+from psi_jobs.domain.periods import Period
 from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.sql import column
 

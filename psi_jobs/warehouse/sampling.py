@@ -5,8 +5,9 @@ from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
-from psi_jobs.periods import Period
-from psi_jobs.stats.baseline import Feature, Type
+from psi_jobs.domain.baseline import Feature
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.periods import Period
 from psi_jobs.stats.fit import EXACT_ROWS, Values, special_values
 from psi_jobs.warehouse.batches import read_columns
 from psi_jobs.warehouse.connection import TornRead, Warehouse
@@ -101,8 +102,12 @@ def plan_sample_query(
         return query
     cutoff = integer(round(share * HASH_RANGE))
     # Identifiers tend to come first, and times and amounts vary most.
-    simple = [name for name, kind in source.columns.items() if kind is not Type.OTHER]
-    varied = [n for n in simple if source.columns[n] in (Type.DOUBLE, Type.TIMESTAMP, Type.ZONED)]
+    simple = [name for name, kind in source.columns.items() if kind is not ColumnType.OTHER]
+    varied = [
+        n
+        for n in simple
+        if source.columns[n] in (ColumnType.DOUBLE, ColumnType.TIMESTAMP, ColumnType.ZONED)
+    ]
     hashed = dict.fromkeys(simple[:HASHED_COLUMNS] + varied[:HASHED_COLUMNS])
     row_hash = None if in_order else source.sql.row_hash([column(name) for name in hashed])
     if row_hash is not None:
@@ -117,7 +122,7 @@ def plan_span_query(source: Source, features: Sequence[Feature], period: Period 
     rows = _values(source, [feature.name for feature in features], period).subquery("psi_values")
 
     def ordinary(feature: Feature, value: Expression) -> Expression:
-        specials = special_values(feature.binning, feature.type is Type.REAL)
+        specials = special_values(feature.binning, feature.type is ColumnType.REAL)
         others = (value != source.sql.number(special) for special in specials)
         return sa.case((sa.and_(source.sql.is_finite(value), *others), value))
 

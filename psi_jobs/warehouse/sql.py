@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from psi_jobs.stats.baseline import Type
-from psi_jobs.stats.cells import fences
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.warehouse.engines import Engine
 
 Expression = sa.ColumnElement[Any]
@@ -67,19 +67,19 @@ class Sql:
         return value < self.number(fence)
 
     def is_finite(self, value: Expression) -> Expression:
-        lowest, highest = fences(())
+        lowest, highest = padded_cuts(())
         return sa.and_(value >= self.number(lowest), self.below(value, highest))
 
     def slot(self, value: Expression, cuts: Sequence[float]) -> Expression:
-        """The number of fences at or under the value. NULL and NaN pass them all."""
-        bounds = fences(cuts)
+        """The number of padded_cuts at or under the value. NULL and NaN pass them all."""
+        bounds = padded_cuts(cuts)
         return bisect(len(bounds) + 1, lambda at: self.below(value, bounds[at]), integer)
 
-    def level(self, value: Expression, column_type: Type) -> Expression:
-        if column_type is Type.BOOLEAN:
+    def level(self, value: Expression, column_type: ColumnType) -> Expression:
+        if column_type is ColumnType.BOOLEAN:
             truth = Snippet(f"({self.engine.truth})", value)
             value = sa.case((value.is_(None), sa.null()), (truth, "true"), else_="false")
-        elif column_type is Type.REAL:
+        elif column_type is ColumnType.REAL:
             value = self.double(value)
         return Snippet(f"({self.engine.text})", value)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from psi_jobs.alerts.lifecycle import State
+from psi_jobs.alerts.records import State
 from tests.support.bank import day, psi_jobs
 
 ROOT = Path(__file__).parents[2]

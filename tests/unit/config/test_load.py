@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from psi_jobs.config.connections import database_url
-from psi_jobs.config.load import load, salvage
+from psi_jobs.config.load import load, load_valid_sections
 from tests.support.bank import psi_jobs
 
 CLEAN = """\
@@ -181,7 +181,9 @@ def test_an_override_inherits_what_it_does_not_set(config):
 
 
 def test_valid_sections_survive_a_broken_file(config):
-    site, broken = salvage(config(CLEAN.replace("    bins", "\tbins") + "retries: many\n"))
+    site, broken = load_valid_sections(
+        config(CLEAN.replace("    bins", "\tbins") + "retries: many\n")
+    )
     assert (site.timezone, site.email.to[0], broken) == (
         "Europe/London",
         "a@bank.example",

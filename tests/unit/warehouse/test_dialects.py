@@ -9,10 +9,11 @@ import pytest
 import sqlalchemy as sa
 import sqlglot
 
-from psi_jobs.config.method import Binning
 from psi_jobs.config.model import LongLayout
-from psi_jobs.periods import Period
-from psi_jobs.stats.baseline import Feature, Type
+from psi_jobs.domain.baseline import Feature
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.method import Binning
+from psi_jobs.domain.periods import Period
 from psi_jobs.stats.fit import fit_bins
 from psi_jobs.warehouse.columns import declared_type
 from psi_jobs.warehouse.count_levels import plan_level_query
@@ -32,11 +33,11 @@ PARSERS = {
 }
 PERIOD = Period(date(2026, 3, 1), date(2026, 3, 31))
 BINNING = Binning(special_values=(-999.0,))
-AMOUNT = Feature("Amount", Type.DOUBLE, BINNING, fit_bins(np.arange(100.0), BINNING))
-LEVELS = {"name": Type.TEXT, "flag": Type.BOOLEAN, "Amount": Type.DOUBLE}
+AMOUNT = Feature("Amount", ColumnType.DOUBLE, BINNING, fit_bins(np.arange(100.0), BINNING))
+LEVELS = {"name": ColumnType.TEXT, "flag": ColumnType.BOOLEAN, "Amount": ColumnType.DOUBLE}
 
 
-def source_for(name, time_type=Type.DATE, layout=None):
+def source_for(name, time_type=ColumnType.DATE, layout=None):
     engine = engine_named(name)
     sql = Sql(sa.make_url(f"{name}://").get_dialect()(), engine)
     spec = Spec("txn", "aml.scores", None, "at", "Europe/London", None, layout)
@@ -46,7 +47,7 @@ def source_for(name, time_type=Type.DATE, layout=None):
     )
 
 
-@pytest.mark.parametrize("time_type", [Type.DATE, Type.TIMESTAMP, Type.ZONED])
+@pytest.mark.parametrize("time_type", [ColumnType.DATE, ColumnType.TIMESTAMP, ColumnType.ZONED])
 @pytest.mark.parametrize("name", PARSERS)
 def test_every_query_compiles(name, time_type):
     counted, queries = [Counted("Amount", AMOUNT.bins.cuts)], []
@@ -85,18 +86,18 @@ def test_declared_types():
     from sqlalchemy.dialects import mssql, oracle
 
     for name, declared, expected in [
-        ("bigquery", sa.TIMESTAMP(), Type.ZONED),
-        ("bigquery", sa.DATETIME(), Type.TIMESTAMP),
-        ("databricks", TIMESTAMP(), Type.ZONED),
-        ("databricks", TIMESTAMP_NTZ(), Type.TIMESTAMP),
-        ("snowflake", snowflake.TIMESTAMP_LTZ(), Type.ZONED),
-        ("snowflake", snowflake.TIMESTAMP_NTZ(), Type.TIMESTAMP),
-        ("snowflake", snowflake.VARIANT(), Type.OTHER),
-        ("oracle", oracle.NUMBER(10, 2), Type.DOUBLE),
-        ("oracle", oracle.DATE(), Type.TIMESTAMP),
-        ("mssql", mssql.DATETIMEOFFSET(), Type.ZONED),
-        ("mssql", mssql.BIT(), Type.BOOLEAN),
-        ("mssql", mssql.MONEY(), Type.DOUBLE),
+        ("bigquery", sa.TIMESTAMP(), ColumnType.ZONED),
+        ("bigquery", sa.DATETIME(), ColumnType.TIMESTAMP),
+        ("databricks", TIMESTAMP(), ColumnType.ZONED),
+        ("databricks", TIMESTAMP_NTZ(), ColumnType.TIMESTAMP),
+        ("snowflake", snowflake.TIMESTAMP_LTZ(), ColumnType.ZONED),
+        ("snowflake", snowflake.TIMESTAMP_NTZ(), ColumnType.TIMESTAMP),
+        ("snowflake", snowflake.VARIANT(), ColumnType.OTHER),
+        ("oracle", oracle.NUMBER(10, 2), ColumnType.DOUBLE),
+        ("oracle", oracle.DATE(), ColumnType.TIMESTAMP),
+        ("mssql", mssql.DATETIMEOFFSET(), ColumnType.ZONED),
+        ("mssql", mssql.BIT(), ColumnType.BOOLEAN),
+        ("mssql", mssql.MONEY(), ColumnType.DOUBLE),
     ]:
         assert (name, declared, declared_type(engine_named(name), declared)) == (
             name,

@@ -1,0 +1,101 @@
+"""An alert, and the events in its life."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from enum import StrEnum
+
+from psi_jobs.domain.causes import Cause, Pace
+from psi_jobs.domain.problems import AlertKey
+
+
+class Severity(StrEnum):
+    """How serious an alert is. The members are in order, least serious first."""
+
+    PROBLEM = "problem"  # anything but drift
+    WARNING = "warning"
+    CRITICAL = "critical"
+
+    @property
+    def rank(self) -> int:
+        return list(Severity).index(self)
+
+    def exceeds(self, other: "Severity") -> bool:
+        return self.rank > other.rank
+
+
+class State(StrEnum):
+    """Where an alert is in its life. An event on an alert has the state that it led to."""
+
+    NEW = "new"
+    ESCALATED = "escalated"
+    REOPENED = "reopened"
+    ONGOING = "ongoing"
+    ACKNOWLEDGED = "acknowledged"
+    RESOLVED = "resolved"
+    SUPERSEDED = "superseded"
+
+    @property
+    def asks_for_action(self) -> bool:
+        return self in (State.NEW, State.ESCALATED, State.REOPENED)
+
+    @property
+    def is_news(self) -> bool:
+        """Whether it causes an email. Other events wait for the next email that goes out."""
+        return self.asks_for_action or self is State.RESOLVED
+
+
+class Change(StrEnum):
+    """The kinds of event that are about a model's monitoring, and not about one alert."""
+
+    BASELINE = "baseline"
+    SETTINGS = "settings"
+
+    @property
+    def is_news(self) -> bool:
+        return False
+
+
+@dataclass
+class Alert:
+    """One breach or problem, followed from the night that it appears until it closes."""
+
+    model: str
+    key: AlertKey
+    severity: Severity  # when it was last seen
+    peak: Severity  # the highest that was reported
+    message: str
+    cause: Cause | None  # only drift has one
+    since: date
+    last_seen: date
+    changed_on: date  # the night of its last event
+    state: State = State.NEW
+    baseline_id: int | None = None
+    pace: Pace = Pace.UNKNOWN
+    clear_days: list[date] = field(default_factory=list)  # the latest run of days without it
+    acknowledged_until: date | None = None
+    closed_on: date | None = None
+    id: int = 0  # the number that readers see; history gives it one
+
+
+@dataclass
+class Event:
+    """Something that happened to an alert, or a change to a model's baseline or settings."""
+
+    model: str
+    night: date
+    kind: State | Change
+    reason: str
+    alert: Alert | None = None
+    level: Severity | None = None  # the alert's peak, under the name that users see
+    actor: str | None = None
+    until: date | None = None  # the last night that an acknowledgement covers
+
+
+@dataclass
+class LoggedEvent(Event):
+    """An event in history. One that is not yet reported is waiting for its email."""
+
+    id: int = 0
+    recorded_at: datetime | None = None
+    reported_on: date | None = None  # the night whose report first had it
+    reported_at: datetime | None = None

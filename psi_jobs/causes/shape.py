@@ -1,0 +1,133 @@
+"""Find a breach's likely cause from the way in which its bins changed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import cast
+
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.bin_table import Bin, BinTable
+from psi_jobs.domain.bins import Cells, NumericBins
+from psi_jobs.domain.causes import Cause, LikelyCause
+from psi_jobs.domain.counts import Counts, counts_of
+from psi_jobs.domain.method import Rules
+from psi_jobs.domain.results import Result, Verdict
+from psi_jobs.phrases import listing, moved, percent
+from psi_jobs.stats.judge import judge
+
+# The part of the PSI that some bins must account for, to be given as its cause.
+MISSING_PART = 0.5
+NEW_LEVELS_PART = 0.3
+TAKEOVER_PART = 0.7
+
+
+def cause_from_shape(baseline: Baseline, current: Counts, breach: Result) -> LikelyCause:
+    """Return the first cause that fits, in the order that docs/method.md gives."""
+    verdict = breach.verdict
+    rows = list(verdict.bins)
+
+    def gain(row: Bin) -> float:
+        before, after = _shares(verdict, [row])
+        return after - before
+
+    def about(row: Bin, cause: Cause) -> LikelyCause:
+        return LikelyCause(cause, f"{_subject(row)} {moved(*_shares(verdict, [row]))} of rows.")
+
+    for row in rows:
+        if row.kind == "missing" and _part_of_psi(verdict, [row]) >= MISSING_PART:
+            return about(row, Cause.MISSING_SURGE if gain(row) > 0 else Cause.MISSING_DROP)
+    new = [row for row in rows if row.kind == "level" and not row.baseline_count]
+    if new and _part_of_psi(verdict, new) >= NEW_LEVELS_PART:
+        names = listing([row.label for row in sorted(new, key=gain, reverse=True)], 3)
+        subject = f"New level {names} takes" if len(new) == 1 else f"New levels {names} take"
+        share = percent(_shares(verdict, new)[1])
+        return LikelyCause(Cause.NEW_LEVEL, f"{subject} {share} of rows.")
+
+    riser = max(rows, key=gain)
+    dominates = _part_of_psi(verdict, [riser]) >= TAKEOVER_PART
+    holds_half = riser.kind in ("value", "level") and _shares(verdict, [riser])[1] >= 0.5
+    if dominates and (riser.kind == "special" or holds_half):
+        return about(riser, Cause.TAKEOVER)
+    if bins := baseline.features[breach.feature].bins:
+        before = cast(Cells, counts_of(baseline.counts, breach.feature, breach.segment))
+        after = cast(Cells, counts_of(current, breach.feature, breach.segment))
+        if dominates and riser.kind == "range" and (cell := _filled_in_cell(bins, before, after)):
+            if bins.cell_starts[cell] != 0:
+                return about(riser, Cause.TAKEOVER)
+            zeros = before[cell] / verdict.baseline_rows, after[cell] / verdict.current_rows
+            return LikelyCause(Cause.TAKEOVER, f"The value 0 {moved(*zeros)} of rows.")
+        if shift := _shift(bins, before, after):
+            return shift
+    return about(max(rows, key=lambda row: row.contribution), Cause.RESHAPED)
+
+
+def _shares(verdict: Verdict, rows: Sequence[Bin]) -> tuple[float, float]:
+    return (
+        sum(row.baseline_count for row in rows) / verdict.baseline_rows,
+        sum(row.current_count for row in rows) / verdict.current_rows,
+    )
+
+
+def _part_of_psi(verdict: Verdict, rows: Sequence[Bin]) -> float:
+    """Return the part of the PSI that is left if these bins are one, and all the others another."""
+    before = sum(row.baseline_count for row in rows)
+    after = sum(row.current_count for row in rows)
+    two_bins = BinTable.of_used_bins(
+        ["these", "the rest"],
+        ["other", "other"],
+        [before, verdict.baseline_rows - before],
+        [after, verdict.current_rows - after],
+        Rules(),
+    )
+    every_bin = replace(verdict.bins, rules=Rules())
+    return two_bins.psi / (every_bin.psi or 1)
+
+
+def _subject(row: Bin) -> str:
+    wording = {
+        "missing": "Missing",
+        "other": "The share of rare levels",
+        "level": f"Level {row.label}",
+        "range": f"The share of values {row.label}",
+    }
+    return wording.get(row.kind, f"The value {row.label}")
+
+
+def _filled_in_cell(bins: NumericBins, before: Cells, after: Cells) -> int | None:
+    """Return the one cell that all the extra rows went to, if it is zero or in the old range."""
+    baseline_rows, current_rows = sum(before), sum(after)
+    gains = [
+        new / current_rows - old / baseline_rows
+        for old, new in zip(before[:-1], after[:-1], strict=True)
+    ]
+    cell = max(range(len(gains)), key=gains.__getitem__)
+    start = bins.cell_starts[cell]
+    is_alone = gains[cell] >= 0.95 * sum(gain for gain in gains if gain > 0)
+    # A shift thins the far bins most. A filled-in value thins all the others alike.
+    rest = [[0 if at == cell else n for at, n in enumerate(side)] for side in (before, after)]
+    rest_is_even = not judge(bins, rest[0], rest[1], Rules()).status.is_breach
+    is_inside = bins.span is not None and bins.span[0] <= start <= bins.span[1]
+    return cell if is_alone and rest_is_even and (start == 0 or is_inside) else None
+
+
+def _shift(bins: NumericBins, before: Cells, after: Cells) -> LikelyCause | None:
+    """Find a shift: the two sides' running shares part mostly in one direction."""
+    ranges = bins.range_count
+    old, new = bins.total_by_bin(before)[:ranges], bins.total_by_bin(after)[:ranges]
+    old_rows, new_rows = sum(old), sum(new)
+    if not (old_rows and new_rows and bins.edges):
+        return None
+    gaps = [
+        old_under / old_rows - new_under / new_rows
+        for old_under, new_under in zip(accumulate(old[:-1]), accumulate(new[:-1]), strict=True)
+    ]
+    up, down = max(gaps), -min(gaps)
+    if min(up, down) >= max(up, down) / 2:
+        return None
+    if up > down:
+        first, last, cause = gaps.index(up) + 1, ranges - 1, Cause.SHIFT_UP
+    else:
+        first, last, cause = 0, gaps.index(-down), Cause.SHIFT_DOWN
+    shares = sum(old[first : last + 1]) / sum(before), sum(new[first : last + 1]) / sum(after)
+    sentence = f"The share of values {bins.label(first, last)} {moved(*shares)} of rows."
+    return LikelyCause(cause, sentence)

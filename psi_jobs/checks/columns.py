@@ -1,0 +1,96 @@
+"""Check that the model has the columns that its baseline has, and that all could be counted."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from psi_jobs.checks.evidence import Evidence
+from psi_jobs.config.model import Model
+from psi_jobs.domain.baseline import Baseline, Feature
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.counts import WHOLE, rows_in
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.problems import ASK_ENGINEER, AlertKey, Gap, Kind, Policy, Problem, Scope
+
+_REFIT = "refit the baseline (psi-jobs baseline refit)"
+
+
+class Kinds(Kind):
+    """The problems that this check finds."""
+
+    DROPPED = (
+        "column_dropped",
+        Policy(
+            "Column dropped",
+            Scope.COVERAGE,
+            "Find out whether the model still gets this input. "
+            f"{ASK_ENGINEER} restore or exclude it.",
+            gap=Gap.FEATURE,
+        ),
+    )
+    RETYPED = (
+        "column_retyped",
+        Policy(
+            "Column retyped",
+            Scope.COVERAGE,
+            f"{ASK_ENGINEER} restore its type, or to {_REFIT}.",
+            gap=Gap.FEATURE,
+        ),
+    )
+    NEW = (
+        "new_column",
+        Policy(
+            "New column",
+            Scope.COVERAGE,
+            f"{ASK_ENGINEER} exclude it, or to {_REFIT}.",
+            only_casts_doubt=True,
+        ),
+    )
+
+
+class ColumnMatch(NamedTuple):
+    """How a baseline's features line up with the columns that the warehouse has now."""
+
+    countable: dict[str, Feature]  # each has its column's name and type of today
+    problems: list[Problem]
+
+
+def find_problems(evidence: Evidence) -> Iterator[Problem]:
+    observed, day = evidence.observed, evidence.period.end
+    match = match_columns(evidence.model, evidence.baseline, observed.columns)
+    yield from match.problems
+    newest = observed.counts[day][WHOLE]
+    for name in match.countable if newest.rows else ():
+        if not rows_in(newest.features.get(name)):
+            yield Problem(AlertKey(Kinds.DROPPED, name), f"{name} has no values logged on {day}.")
+    if day in observed.counting_problems:
+        yield observed.counting_problems[day]
+
+
+def match_columns(
+    model: Model, baseline: Baseline, columns: Mapping[str, ColumnType]
+) -> ColumnMatch:
+    monitored = {name: feature for name, feature in baseline.features.items() if model.wants(name)}
+    if not columns:  # a long layout with no rows to name its features
+        return ColumnMatch(monitored, [])
+    countable, problems, matched = {}, [], set()
+    for name, feature in monitored.items():
+        column = find_name(name, columns)
+        matched.add(column)
+        if not column:
+            message = f"{name} is no longer there, so it was not checked."
+            problems.append(Problem(AlertKey(Kinds.DROPPED, name), message))
+        elif (column, columns[column]) == (name, feature.type):
+            countable[name] = feature
+        elif columns[column].compares_with(ColumnType.DOUBLE if feature.bins else feature.type):
+            holds = feature.type if columns[column] is ColumnType.EMPTY else columns[column]
+            countable[name] = replace(feature, name=column, type=holds)
+        else:
+            change = f"now holds {columns[column]}, not {feature.type}"
+            message = f"{name} {change}, so it was not checked."
+            problems.append(Problem(AlertKey(Kinds.RETYPED, name), message))
+    for name, holds in columns.items():
+        if name not in matched and model.wants(name) and holds.can_be_feature:
+            message = f"{name} is not in the baseline, so it is not monitored."
+            problems.append(Problem(AlertKey(Kinds.NEW, name), message))
+    return ColumnMatch(countable, problems)

@@ -1,0 +1,58 @@
+"""What a check is given to look at."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+from psi_jobs.config.model import Model
+from psi_jobs.domain.baseline import Baseline, Feature
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.counts import WHOLE, Counts, FeatureCounts, counts_of, rows_in
+from psi_jobs.domain.periods import Period
+from psi_jobs.domain.problems import Problem
+from psi_jobs.domain.results import Result
+
+
+@dataclass(frozen=True)
+class Observations:
+    """What is known of a model's recent days, from the warehouse and from history."""
+
+    counts: Mapping[date, Counts]  # on the bins of the baseline in use
+    rows: Mapping[date, int]  # under any baseline
+    # What could be a feature in the warehouse now. It is empty if a long layout has no rows.
+    columns: Mapping[str, ColumnType] = field(default_factory=dict)
+    # Trouble that stopped part of a day from being counted.
+    counting_problems: Mapping[date, Problem] = field(default_factory=dict)
+
+    def days_of(self, feature: str, segment: str, period: Period) -> dict[date, FeatureCounts]:
+        """Return a feature's counts on each day of the period that had any, oldest first."""
+        found = {
+            day: counts_of(self.counts[day], feature, segment)
+            for day in period.days()
+            if day in self.counts
+        }
+        return {day: counts for day, counts in found.items() if counts and rows_in(counts)}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One model's period, counted and judged."""
+
+    model: Model
+    baseline: Baseline
+    period: Period
+    current: Counts  # the sum of the period's days
+    results: Sequence[Result]
+    features: Sequence[str]  # those that are monitored, and that no check has found unmeasured
+    observed: Observations
+
+    @property
+    def rows(self) -> int:
+        return self.current[WHOLE].rows
+
+    def counted_features(self) -> Iterator[tuple[Feature, FeatureCounts, FeatureCounts]]:
+        """Yield each feature that has rows, with its counts in the baseline and in the period."""
+        before, after = self.baseline.counts[WHOLE].features, self.current[WHOLE].features
+        for name in self.features:
+            if rows_in(after.get(name)):
+                yield self.baseline.features[name], before[name], after[name]

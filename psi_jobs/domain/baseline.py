@@ -1,0 +1,62 @@
+"""A frozen baseline: each feature's bins, and the counts that every period is compared with."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any
+
+from psi_jobs.domain.bins import NumericBins
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.counts import WHOLE, Counts
+from psi_jobs.domain.method import Binning
+from psi_jobs.domain.periods import Period
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One monitored input or score of a model, and how its values are put in bins."""
+
+    name: str
+    type: ColumnType
+    binning: Binning
+    bins: NumericBins | None = None  # None for a categorical feature, and before fitting
+
+    @property
+    def is_numeric(self) -> bool:
+        countable = self.type.is_number or self.type is ColumnType.EMPTY
+        return countable and self.binning.kind != "categorical"
+
+
+@dataclass(kw_only=True)
+class BaselineSummary:
+    """Where a baseline came from and who fitted it, without its bins and counts."""
+
+    model: str
+    definition: dict[str, Any]  # the settings that picked its rows
+    period: Period | None = None
+    segments: list[str] = field(default_factory=list)  # the columns that split its rows
+    unselected: list[str] = field(default_factory=list)  # columns left out by the configuration
+    unmonitored: dict[str, ColumnType] = field(default_factory=dict)  # these cannot be features
+    daily_rows: dict[date, int] = field(default_factory=dict)  # empty for a separate sample
+    # History fills in the rest when it stores the baseline.
+    id: int = 0
+    version: int = 0
+    reason: str = ""
+    fitted_by: str = ""
+    fitted_at: datetime | None = None
+
+    def __str__(self) -> str:
+        source = self.definition["source"]
+        where = source.get("file") or source.get("table") or "a query"
+        return f"version {self.version}: {where}{f', {self.period}' if self.period else ''}"
+
+
+@dataclass(kw_only=True)
+class Baseline(BaselineSummary):
+    """The population that a model's periods are compared with."""
+
+    features: dict[str, Feature]
+    counts: Counts
+
+    @property
+    def rows(self) -> int:
+        return self.counts[WHOLE].rows

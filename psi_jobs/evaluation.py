@@ -1,0 +1,94 @@
+"""Evaluate a period: counts go in, results and problems come out.
+
+Nothing here reads the warehouse, writes history or looks at the clock.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+
+from psi_jobs.causes import with_likely_causes
+from psi_jobs.checks import CHECKS
+from psi_jobs.checks.evidence import Evidence, Observations
+from psi_jobs.config.model import Model
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.counts import WHOLE, Counts, add_counts, counts_of, rows_in
+from psi_jobs.domain.measurement import Measurement
+from psi_jobs.domain.method import Rules
+from psi_jobs.domain.problems import Gap, Problem, Scope
+from psi_jobs.domain.results import Result, Status, Verdict
+from psi_jobs.stats.judge import judge_all
+
+
+def evaluate_period(
+    model: Model, baseline: Baseline, observed: Observations, day: date
+) -> Measurement | None:
+    """Evaluate the period that ends on `day`. Return None for an idle day that has no rows."""
+    if model.is_idle(day) and not observed.rows[day]:
+        return None
+    period, rules = model.period(day), monitored_rules(model, baseline)
+    current = add_counts(observed.counts[counted] for counted in period.days())
+    results = evaluate_counts(baseline, current, rules)
+    evidence = Evidence(model, baseline, period, current, results, list(rules), observed)
+    problems: list[Problem] = []
+    for check in CHECKS:
+        found = list(check.find_problems(evidence))
+        problems += found
+        if unmeasured := {p.key.feature: p.message for p in found if p.policy.gap is Gap.FEATURE}:
+            evidence = _with_errors(evidence, unmeasured)
+    problems = _feature_by_feature(problems, list(rules))
+    return Measurement(model.name, period, evidence.results, problems, baseline.id, evidence.rows)
+
+
+def evaluate_counts(
+    baseline: Baseline, current: Counts, rules: Mapping[str, Rules]
+) -> list[Result]:
+    """Judge any sum of days for the features in `rules`, and give each breach a likely cause."""
+    return with_likely_causes(baseline, current, judge_all(baseline, current, rules))
+
+
+def failed_measurement(
+    model: Model, baseline: Baseline | None, day: date, problem: Problem
+) -> Measurement:
+    """Record that a period could not be counted, with an `error` for each known feature."""
+    if baseline is None:
+        return Measurement(model.name, model.period(day), problems=[problem])
+    results = [
+        _error(baseline, feature, rules, problem.message)
+        for feature, rules in monitored_rules(model, baseline).items()
+    ]
+    return Measurement(model.name, model.period(day), results, [problem], baseline.id)
+
+
+def monitored_rules(model: Model, baseline: Baseline) -> dict[str, Rules]:
+    """Return the rules of each feature of the baseline that the model still monitors."""
+    return {name: model.rules(name) for name in baseline.features if model.wants(name)}
+
+
+def _error(baseline: Baseline, feature: str, rules: Rules, reason: str) -> Result:
+    rows = rows_in(counts_of(baseline.counts, feature))
+    return Result(feature, WHOLE, rules, Verdict(Status.ERROR, baseline_rows=rows, note=reason))
+
+
+def _with_errors(evidence: Evidence, reasons: Mapping[str, str]) -> Evidence:
+    """Replace all the results of each feature in `reasons` with one error."""
+    results = []
+    for result in evidence.results:
+        if result.feature not in reasons:
+            results.append(result)
+        elif result.segment == WHOLE:
+            reason = reasons[result.feature]
+            results.append(_error(evidence.baseline, result.feature, result.rules, reason))
+    features = [name for name in evidence.features if name not in reasons]
+    return replace(evidence, results=results, features=features)
+
+
+def _feature_by_feature(problems: Sequence[Problem], features: Sequence[str]) -> list[Problem]:
+    """Put the problems with each feature's values together, after all the other problems."""
+    positions = {name: position for position, name in enumerate(features)}
+
+    def position(problem: Problem) -> int:
+        is_about_values = problem.policy.scope is Scope.VALUES
+        return positions.get(problem.key.feature, -1) if is_about_values else -1
+
+    return sorted(problems, key=position)

@@ -1,0 +1,155 @@
+"""Turn two sets of counts into bins, a PSI and a status."""
+
+from collections.abc import Mapping
+from typing import cast
+
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.bin_table import BinTable
+from psi_jobs.domain.bins import BinKind, Cells, NumericBins
+from psi_jobs.domain.counts import (
+    WHOLE,
+    Counts,
+    FeatureCounts,
+    LevelCounts,
+    counts_of,
+    has_segments,
+    is_segment_of,
+    rows_in,
+)
+from psi_jobs.domain.method import Rules
+from psi_jobs.domain.results import Result, Status, Verdict
+from psi_jobs.stats.levels import rows_for_a_bin
+from psi_jobs.stats.noise import adjusted_alpha, noise_bound
+
+NO_BASELINE = "the baseline has no such rows"
+# With all the rows in one such bin, PSI is 0 whatever has happened to the values.
+NOTE_FOR_ONLY_BIN = {
+    "missing": "every value is missing, in the baseline too",
+    "other": "no level is common enough to have a bin",
+}
+
+
+def judge_all(baseline: Baseline, current: Counts, rules: Mapping[str, Rules]) -> list[Result]:
+    """Give a result for each feature in `rules`, followed by one for each of its segments."""
+    # A day that was counted without segments says nothing about them.
+    segments = sorted({*baseline.counts, *current} - {WHOLE}) if has_segments(current) else []
+    results = []
+    for feature, whole_rules in rules.items():
+        results.append(judge_feature(baseline, current, feature, WHOLE, whole_rules))
+        alpha = adjusted_alpha(whole_rules.significance, len(segments) * len(rules))
+        segment_rules = whole_rules._replace(significance=alpha)
+        splits_rows = feature in baseline.segments
+        results += [
+            judge_feature(baseline, current, feature, segment, segment_rules)
+            for segment in segments
+            if not (splits_rows and is_segment_of(segment, feature))
+        ]
+    return results
+
+
+def judge_feature(
+    baseline: Baseline, current: Counts, feature: str, segment: str, rules: Rules
+) -> Result:
+    before = counts_of(baseline.counts, feature, segment)
+    after = counts_of(current, feature, segment)
+    verdict = judge(baseline.features[feature].bins, before, after, rules)
+    return Result(feature, segment, rules, verdict)
+
+
+def judge(
+    bins: NumericBins | None,
+    baseline: FeatureCounts | None,
+    current: FeatureCounts | None,
+    rules: Rules,
+) -> Verdict:
+    """Compare one feature's counts with its baseline's. A categorical feature has no `bins`."""
+    baseline_rows, current_rows = rows_in(baseline), rows_in(current)
+    if not current_rows:
+        return Verdict(Status.NO_DATA, baseline_rows=baseline_rows)
+    if not baseline_rows:
+        return Verdict(Status.INCONCLUSIVE, current_rows=current_rows, note=NO_BASELINE)
+    if bins is None:
+        table = _level_table(cast(LevelCounts, baseline), cast(LevelCounts, current), rules)
+    else:
+        table = _number_table(bins, cast(Cells, baseline), cast(Cells, current), rules)
+    psi, used_bins, alpha = table.psi, len(table), rules.significance
+    bound = alpha and noise_bound(baseline_rows, current_rows, used_bins, alpha)
+    note = NOTE_FOR_ONLY_BIN.get(table.kinds[0]) if used_bins == 1 else None
+    status = status_of(psi, bound, note, rules)
+    return Verdict(status, psi, bound, baseline_rows, current_rows, note, table)
+
+
+def status_of(psi: float, bound: float | None, note: str | None, rules: Rules) -> Status:
+    if psi >= rules.warning and (bound is None or psi > bound):
+        return Status.CRITICAL if psi >= rules.critical else Status.WARNING
+    if psi >= rules.warning or (bound or 0) >= rules.critical or note:
+        return Status.INCONCLUSIVE
+    return Status.STABLE
+
+
+def _number_table(bins: NumericBins, baseline: Cells, current: Cells, rules: Rules) -> BinTable:
+    before, after = bins.total_by_bin(baseline), bins.total_by_bin(current)
+    if rules.empty_bins != "merge":
+        return BinTable.of_used_bins(bins.labels, bins.kinds, before, after, rules)
+    ranges = bins.range_count
+    groups = _merged_ranges(before[:ranges], after[:ranges])
+    labels = [bins.label(group[0], group[-1]) for group in groups] + bins.labels[ranges:]
+    groups += [[position] for position in range(ranges, len(before))]
+    return BinTable.of_used_bins(
+        labels,
+        [bins.kinds[group[0]] if len(group) == 1 else "range" for group in groups],
+        [sum(before[position] for position in group) for group in groups],
+        [sum(after[position] for position in group) for group in groups],
+        rules,
+    )
+
+
+def _merged_ranges(before: list[int], after: list[int]) -> list[list[int]]:
+    """Group the bins' positions so that every group has rows on both sides.
+
+    A bin that is empty on one side joins the next one up, or at the top the one below. If that
+    would leave a single group, and so hide everything, nothing is merged.
+    """
+    groups: list[list[int]] = []
+    waiting: list[int] = []
+    for position in range(len(before)):
+        if before[position] or after[position]:
+            waiting.append(position)
+            if any(before[at] for at in waiting) and any(after[at] for at in waiting):
+                groups.append(waiting)
+                waiting = []
+    if len(groups) < 2:
+        return [[position] for position in range(len(before))]
+    groups[-1] += waiting
+    return groups
+
+
+def _level_table(baseline: LevelCounts, current: LevelCounts, rules: Rules) -> BinTable:
+    """Give a bin to each level that is common on either side, the baseline's commonest first."""
+    baseline_rows, current_rows = baseline.rows, current.rows
+    common: set[str] = set()
+    for side, rows in ((baseline, baseline_rows), (current, current_rows)):
+        least = rows_for_a_bin(rows)
+        common.update([level for level, count in side.counts.items() if count >= least])
+    names = current.names | baseline.names
+    lines = sorted(
+        [
+            (
+                -baseline.counts.get(level, 0),
+                names.get(level) or f"unnamed level {level[:6]}",
+                current.counts.get(level, 0),
+            )
+            for level in common
+        ]
+    )
+    labels = [label for _, label, _ in lines]
+    before = [-negated for negated, _, _ in lines]
+    after = [count for _, _, count in lines]
+    kinds: list[BinKind] = ["level"] * len(lines)
+    return BinTable.of_used_bins(
+        [*labels, "other", "missing"],
+        [*kinds, "other", "missing"],
+        [*before, baseline_rows - sum(before) - baseline.missing, baseline.missing],
+        [*after, current_rows - sum(after) - current.missing, current.missing],
+        rules,
+    )
