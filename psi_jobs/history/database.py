@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
-from psi_jobs.config.connections import database_url, missing_driver
+from psi_jobs.config.connections import in_folder, missing_driver, parse_url, with_driver
 from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, UsageError, summarise
@@ -119,15 +119,22 @@ class History:
             command.upgrade(config, "head")
 
 
+def history_url(configured: str, folder: Path) -> sa.URL:
+    url = parse_url(configured)
+    if url.get_backend_name() == "sqlite":
+        return in_folder(url, folder)
+    return with_driver(url, "postgresql+psycopg")
+
+
 def sqlite_file(site: RuntimeSettings) -> Path | None:
-    url = database_url(site.history, site.folder)
+    url = history_url(site.history, site.folder)
     return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
 
 
 @contextmanager
 def connect(site: RuntimeSettings) -> Iterator[History]:
     """History as it is, whatever its format."""
-    url = database_url(site.history, site.folder)
+    url = history_url(site.history, site.folder)
     is_sqlite = url.get_backend_name() == "sqlite"
     options = {"timeout": BUSY_SECONDS} if is_sqlite else {"connect_timeout": 30}
     try:
@@ -140,7 +147,7 @@ def connect(site: RuntimeSettings) -> Iterator[History]:
             json_deserializer=from_json,
         )
     except (ImportError, sa.exc.NoSuchModuleError):
-        raise missing_driver(url) from None
+        raise missing_driver(url, "postgres") from None
     try:
         with engine.connect() as connection:
             yield History(connection)

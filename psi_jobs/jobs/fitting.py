@@ -16,10 +16,10 @@ from psi_jobs.jobs.planning import Plan
 from psi_jobs.phrases import plural
 from psi_jobs.stats.cells import count_sorted
 from psi_jobs.stats.fit import fit_bins
-from psi_jobs.warehouse.connection import TornRead
 from psi_jobs.warehouse.counting import count_whole, rows_by_day
+from psi_jobs.warehouse.failures import TornRead
 from psi_jobs.warehouse.sampling import Sample, each_sample
-from psi_jobs.warehouse.source import LongSource, Source
+from psi_jobs.warehouse.source import Source
 
 log = logging.getLogger(__name__)
 SAMPLE_TOLERANCE = 0.002
@@ -83,9 +83,7 @@ def fit_features(
     def attempt() -> tuple[dict[str, Feature], Counts]:
         # A later attempt means that rows arrived, so the caller's figure no longer holds.
         total = next(given, None) or count_whole(source, {}, (), period)[WHOLE].rows
-        sizes = dict.fromkeys(sharing, total)
-        if isinstance(source, LongSource):
-            sizes = {name: size for name, (size, _) in source.sizes(period).items()}
+        sizes = source.rows_by_feature(sharing, period, total)
 
         def fit(columns: Sequence[str], in_order: bool) -> dict[str, Fitted]:
             read = [numeric[sharing[column][0]] for column in columns]

@@ -10,7 +10,6 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from psi_jobs.config.connections import FILE_DATABASES
 from psi_jobs.config.document import Document
 from psi_jobs.config.project import Project
 from psi_jobs.config.schema import json_schema
@@ -19,7 +18,9 @@ from psi_jobs.errors import PsiError, UsageError
 from psi_jobs.jobs.propose import Proposal, is_usable_time, propose, time_candidates
 from psi_jobs.report.environment import render_builtin
 from psi_jobs.warehouse.connection import open_warehouse
-from psi_jobs.warehouse.source import Source, Spec, open_source
+from psi_jobs.warehouse.engines import engine_for
+from psi_jobs.warehouse.layouts import open_source, with_settings
+from psi_jobs.warehouse.source import Source, SourceSettings
 from psi_jobs.warehouse.sql import split_name
 
 PASSWORD_VARIABLE = "DWH_PASSWORD"
@@ -55,11 +56,13 @@ def init(
 
     timeout = Project.model_fields["query_timeout_seconds"].default
     with open_warehouse(url, Path.cwd(), timeout) as connected:
-        first = open_source(connected, Spec(table, table, None, "", timezone), config_error_for)
+        first = open_source(
+            connected, SourceSettings(table, table, None, "", timezone), config_error_for
+        )
 
         def timed_by(name: str) -> Source:
-            spec = first.spec._replace(time_column=first.find(name, "time_column"))
-            return Source(connected, spec, first.relation, first.columns, config_error_for)
+            settings = first.settings._replace(time_column=first.find(name, "time_column"))
+            return with_settings(first, settings)
 
         usable = [name for name in time_candidates(first.columns) if is_usable_time(timed_by(name))]
         if not (time_column or usable):
@@ -68,14 +71,14 @@ def init(
             )
         source = timed_by(time_column or usable[0])
         proposal = propose(
-            source, [name for name in usable if name != source.spec.time_column], yesterday
+            source, [name for name in usable if name != source.settings.time_column], yesterday
         )
 
     # The file is meant for version control, so a password that was typed in is left out of it.
     shown = re.sub(r"(://[^:/@]*:)(?!\$\{\w+\}@)[^@]+@", rf"\1${{{PASSWORD_VARIABLE}}}@", warehouse)
     hides_password = shown != warehouse
     scheme, _, file = shown.partition(":///")
-    if scheme in FILE_DATABASES and file and not Path(file).is_absolute():
+    if engine_for(scheme).is_file and file and not Path(file).is_absolute():
         shown = f"{scheme}:///{os.path.relpath(file, folder)}"
     context = {
         "warehouse": shown,

@@ -80,7 +80,7 @@ def time_candidates(columns: dict[str, ColumnType]) -> list[str]:
 
 def is_usable_time(source: Source) -> bool:
     try:
-        return bool(source.clock)
+        return bool(source.day_filter)
     except PsiError as error:
         if error.kind != Failure.USAGE:
             raise
@@ -100,7 +100,7 @@ def propose(source: Source, other_times: list[str], yesterday: date) -> Proposal
     window = min(gaps[len(gaps) // 2], 31) if gaps else 1
     days = max(1, min(BASELINE_DAYS, (span.length - window) * 2 // 3))
     baseline = Period(span.start, span.start + (days - 1) * DAY)
-    proposal = Proposal(source.spec.time_column, other_times, span, baseline, window)
+    proposal = Proposal(source.settings.time_column, other_times, span, baseline, window)
 
     columns = source.features(None)
     proposal.unmonitored = {name: kind for name, kind in columns.items() if not kind.can_be_feature}

@@ -9,13 +9,15 @@ from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.names import find_name
 from psi_jobs.errors import PsiError
 from psi_jobs.warehouse.connection import open_warehouse
+from psi_jobs.warehouse.engines import engine_for
 from psi_jobs.warehouse.files import SUFFIXES, file_query
-from psi_jobs.warehouse.source import LongSource, Source, Spec, open_source
+from psi_jobs.warehouse.layouts import open_source, with_settings
+from psi_jobs.warehouse.source import Source, SourceSettings
 
 
 @contextmanager
 def model_source(project: Project, model: Model) -> Iterator[Source]:
-    spec = Spec(
+    settings = SourceSettings(
         model.name,
         model.table,
         model.query,
@@ -26,7 +28,7 @@ def model_source(project: Project, model: Model) -> Iterator[Source]:
     )
     url = model.warehouse or project.warehouse
     with open_warehouse(url, project.folder, project.query_timeout_seconds) as warehouse:
-        yield open_source(warehouse, spec, lambda key, why: project.mistake(model, [key], why))
+        yield open_source(warehouse, settings, lambda key, why: project.mistake(model, [key], why))
 
 
 @contextmanager
@@ -35,11 +37,11 @@ def baseline_source(
 ) -> Iterator[Source]:
     """`features` are those of the model's own rows, whose types a file is read with."""
     own = model.baseline
-    spec = live.spec._replace(
+    settings = live.settings._replace(
         time_column=own.time_column or model.time_column,
         stored_zone=own.time_column_zone or model.time_column_zone,
     )
-    if not own.is_separate and spec == live.spec:
+    if not own.is_separate and settings == live.settings:
         yield live
         return
 
@@ -47,10 +49,10 @@ def baseline_source(
         return project.mistake(model, ["baseline", key], f"in the baseline, {why}")
 
     url, file = own.warehouse or model.warehouse or project.warehouse, own.file
-    if url.startswith("duckdb") and own.table and own.table.lower().endswith(SUFFIXES):
+    if engine_for(url).reads_files_as_tables and own.table and own.table.lower().endswith(SUFFIXES):
         file = own.table
     if own.table or own.query:
-        spec = spec._replace(table=own.table, query=own.query)
+        settings = settings._replace(table=own.table, query=own.query)
     url = "duckdb:///:memory:" if file else url
     with open_warehouse(url, project.folder, project.query_timeout_seconds) as warehouse:
         if file:
@@ -58,13 +60,12 @@ def baseline_source(
             names = {*model.segments, *layout_columns}
             types = {n: kind for n, kind in live.columns.items() if find_name(n, names)}
             types |= {name: kind for name, kind in features.items() if model.wants(name)}
-            time_column = spec.time_column if own.period else None
+            time_column = settings.time_column if own.period else None
             query = file_query(warehouse, project.path(file), types, time_column, own.decimal)
-            spec = spec._replace(table=None, query=query)
-        source = open_source(warehouse, spec._replace(long=None), config_error_for)
+            settings = settings._replace(table=None, query=query)
+        source = open_source(warehouse, settings._replace(long=None), config_error_for)
         # A development sample may be wide although the model's log is long.
         layout = own.long or model.long
         if layout and (own.long or find_name(layout.feature_column, source.columns)):
-            spec = spec._replace(long=layout)
-            source = LongSource(warehouse, spec, source.relation, source.columns, config_error_for)
+            source = with_settings(source, settings._replace(long=layout))
         yield source

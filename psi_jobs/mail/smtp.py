@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from email.utils import parseaddr
 
-from psi_jobs.config.connections import smtp_settings
+from psi_jobs.config.airflow_connections import smtp_settings
 from psi_jobs.config.project import Email, RuntimeSettings
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, summarise

@@ -14,17 +14,17 @@ CHUNK = 65_536  # values that stay in the processor's cache while each cut is co
 
 
 def padded_cuts(cuts: Sequence[float]) -> list[float]:
-    """The cuts, between two more that leave out NaN and both infinities."""
+    """Add a cut at each end. Only NaN and the two infinities lie outside those."""
     return [-sys.float_info.max, *cuts, np.inf]
 
 
 def cells_from_below(below: Sequence[int], rows: int) -> Cells:
-    """Cells, from the number of values under each fence."""
+    """Work out the cells from the number of values under each padded cut."""
     return [*(high - low for low, high in pairwise(below)), rows - (below[-1] - below[0])]
 
 
 def cell_of_slot(slot: int, cuts: Sequence[float]) -> int:
-    """A value's slot is the number of padded_cuts at or under it. The outer two mean missing."""
+    """A value's slot is the number of padded cuts at or under it. The outer two are missing."""
     return slot - 1 if slot else len(cuts) + 1
 
 
@@ -45,7 +45,7 @@ def count_values(values: Values, cuts: Sequence[float]) -> Cells:
 def count_in_groups(
     values: Values, cuts: Sequence[float], group_of_row: NDArray[np.intp], groups: int
 ) -> NDArray[np.int64]:
-    """A row of cells for each group."""
+    """Return a row of cells for each group."""
     if groups == 1:
         return np.array([count_values(values, cuts)])
     bounds = padded_cuts(cuts)

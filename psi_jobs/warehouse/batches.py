@@ -1,106 +1,87 @@
-"""Read a query's rows as NumPy columns, a batch at a time, by each engine's fastest way."""
+"""Read a query's rows as NumPy columns, a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from psi_jobs.stats.fit import Values
-from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.sql import Query, Snippet
 
-ARROW_ROWS = 32_768
-ROW_BATCH_VALUES = 250_000
+if TYPE_CHECKING:
+    from psi_jobs.warehouse.connection import Warehouse
+
+VALUES_A_BATCH = 250_000
 
 
-class Coded(NamedTuple):
-    """A column to group by: each row's position in `values`."""
+class KeyColumn(NamedTuple):
+    """A column to group by: its distinct values, and each row's position among them."""
 
     codes: NDArray[Any]
     values: list[Any]
 
 
 class Batch(NamedTuple):
+    """Some of a query's rows, as columns."""
+
     rows: int
-    keys: list[Coded]
+    keys: list[KeyColumn]
     values: list[Values]  # NULL is NaN
 
 
-def batches(warehouse: Warehouse, query: Query, keys: int) -> Iterator[Batch]:
-    """The query's first `keys` columns are to group by, and the rest are doubles."""
-    if warehouse.engine.reading == "arrow":
-        statement = warehouse.render(query)
-        with warehouse.guarded() as driver:
-            for batch in driver.execute(statement).to_arrow_reader(ARROW_ROWS):
-                columns = batch.columns
-                coded = [_arrow_coded(column) for column in columns[:keys]]
-                yield Batch(batch.num_rows, coded, [_arrow_doubles(c) for c in columns[keys:]])
-        return
+def batches_from_rows(warehouse: Warehouse, query: Query, keys: int) -> Iterator[Batch]:
     with warehouse.result(query) as result:
-        while rows := result.cursor.fetchmany(ROW_BATCH_VALUES // len(query.selected_columns)):
-            coded = [_coded([row[at] for row in rows]) for at in range(keys)]
+        while rows := result.cursor.fetchmany(VALUES_A_BATCH // len(query.selected_columns)):
+            key_columns = [_key_column([row[at] for row in rows]) for at in range(keys)]
             table = np.array([row[keys:] for row in rows] if keys else rows, dtype=np.float64)
-            yield Batch(len(rows), coded, list(np.ascontiguousarray(table.T)))
+            yield Batch(len(rows), key_columns, list(np.ascontiguousarray(table.T)))
 
 
 def read_columns(warehouse: Warehouse, query: Query) -> list[Values]:
-    """Whole columns of doubles. The caller bounds the rows."""
-    read = (
-        _packed_columns(warehouse, query)
-        if warehouse.engine.pack
-        else (b.values for b in batches(warehouse, query, 0))
-    )
-    parts: list[list[Values]] = [[np.empty(0)] for _ in query.selected_columns]
-    for columns in read:
-        for part, values in zip(parts, columns, strict=True):
-            part.append(values)
-    columns = []  # each part is let go as soon as it is joined
-    while parts:
-        columns.append(np.concatenate(parts.pop(0), dtype=np.float64))
+    """Read whole columns of doubles. It is for the caller to limit the rows."""
+    pieces: list[list[Values]] = [[np.empty(0)] for _ in query.selected_columns]
+    for read in warehouse.engine.column_pieces(warehouse, query):
+        for of_column, values in zip(pieces, read, strict=True):
+            of_column.append(values)
+    read = []  # so that the last batch's memory is freed with the rest
+    columns = []
+    while pieces:  # each column's pieces are freed as soon as they are joined
+        columns.append(np.concatenate(pieces.pop(0), dtype=np.float64))
     return columns
 
 
-def _packed_columns(warehouse: Warehouse, query: Query) -> Iterator[list[Values]]:
-    engine, width = warehouse.engine, len(query.selected_columns)
-    pieces = (
-        [sa.literal_column(engine.pack_by, sa.Integer).label("piece")] if engine.pack_by else []
-    )
-    values = query.subquery("psi_read")
-    rows = sa.select(*values.c, *pieces).subquery("psi_pieces")
-    packed = (Snippet(engine.pack or "", column) for column in list(rows.c)[:width])
+def joined_columns(
+    warehouse: Warehouse,
+    query: Query,
+    join_values: str,
+    split_by: str | None = None,
+    cursor_options: Mapping[str, Any] | None = None,
+) -> Iterator[list[Values]]:
+    """Fetch each column as one long value, which is many times as fast as fetching rows.
+
+    `join_values` is an aggregate that joins a column's doubles, big-endian, into bytes or hex.
+    `split_by` is an integer that splits the rows into several such values.
+    """
+    width = len(query.selected_columns)
+    piece = [sa.literal_column(split_by, sa.Integer).label("piece")] if split_by else []
+    rows = sa.select(*query.subquery("psi_read").c, *piece).subquery("psi_pieces")
+    joined = (Snippet(join_values, column) for column in list(rows.c)[:width])
     statement = warehouse.render(
-        sa.select(*packed).select_from(rows).group_by(*list(rows.c)[width:])
+        sa.select(*joined).select_from(rows).group_by(*list(rows.c)[width:])
     )
     with warehouse.guarded() as driver, closing(driver.cursor()) as cursor:
-        in_binary = {"binary": True} if warehouse.connection.dialect.driver == "psycopg" else {}
-        cursor.execute(statement, **in_binary)
+        cursor.execute(statement, **(cursor_options or {}))
         for row in iter(cursor.fetchone, None):
-            yield [
-                np.frombuffer(bytes.fromhex(v) if isinstance(v, str) else v or b"", ">f8")
-                for v in row
-            ]
+            as_bytes = (bytes.fromhex(v) if isinstance(v, str) else v or b"" for v in row)
+            yield [np.frombuffer(value, ">f8") for value in as_bytes]
 
 
-def _coded(values: Sequence[Any]) -> Coded:
+def _key_column(values: Sequence[Any]) -> KeyColumn:
     positions: dict[Any, int] = {}
     codes = [positions.setdefault(value, len(positions)) for value in values]
-    return Coded(np.array(codes), list(positions))
-
-
-# These two read Arrow's buffers directly, because `to_numpy` imports pandas.
-def _arrow_coded(column: Any) -> Coded:
-    encoded = column.dictionary_encode(null_encoding="encode")
-    return Coded(np.from_dlpack(encoded.indices), encoded.dictionary.to_pylist())
-
-
-def _arrow_doubles(column: Any) -> Values:
-    validity, data = column.buffers()
-    rows = slice(column.offset, column.offset + len(column))
-    values: Values = np.frombuffer(data, np.float64, count=rows.stop)[rows]
-    if not column.null_count:
-        return values
-    present = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows]
-    return np.where(present.view(bool), values, np.nan)
+    return KeyColumn(np.array(codes), list(positions))

@@ -1,7 +1,7 @@
 """Count categorical features, many to a scan, without fetching a row for every rare level."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
@@ -13,34 +13,37 @@ from psi_jobs.warehouse.sql import Expression, Query, integer
 
 
 @dataclass
-class Seen:
-    """One feature's rows in one group. They hold names, so they live only in memory."""
+class RowsByLevel:
+    """One feature's rows in one group. The levels may be customers' names, so it is not stored."""
 
-    rows: int = 0
-    levels: Counter[str | None] = field(default_factory=Counter)
+    rows: int = 0  # those of the levels that were too rare to tell apart included
+    levels: defaultdict[str | None, int] = field(default_factory=lambda: defaultdict(int))
 
 
-def count_levels(grouping: Grouping, types: dict[str, ColumnType]) -> dict[str, dict[Group, Seen]]:
+def count_levels(
+    grouping: Grouping, types: Mapping[str, ColumnType]
+) -> dict[str, dict[Group, RowsByLevel]]:
     warehouse, names = grouping.source.warehouse, list(types)
-    seen: dict[str, dict[Group, Seen]] = {name: defaultdict(Seen) for name in names}
+    counted: dict[str, dict[Group, RowsByLevel]] = {n: defaultdict(RowsByLevel) for n in names}
     size = warehouse.engine.stacked_features
     for first in range(0, len(names), size):
         part = {name: types[name] for name in names[first : first + size]}
         for row in warehouse.rows(plan_level_query(grouping, part)):
             position, level, is_folded, count = row[grouping.width :]
             name = names[first + position]
-            own = seen[name][grouping.group(row)]
-            own.rows += int(count)
+            seen = counted[name][grouping.group_of(row)]
+            seen.rows += int(count)
             if not is_folded:
-                own.levels[level_text(level, types[name])] += int(count)
-    return seen
+                seen.levels[level_text(level, types[name])] += int(count)
+    return counted
 
 
-def plan_level_query(grouping: Grouping, types: dict[str, ColumnType]) -> Query:
-    """Rows by group, feature and level, with all but each day's commonest levels folded into one.
+def plan_level_query(grouping: Grouping, types: Mapping[str, ColumnType]) -> Query:
+    """Plan a query for the rows in each group, feature and level.
 
-    A level's place counts the levels at least as common as itself. So ties stay or go together,
-    and no collation decides between them.
+    All but each day's commonest levels are folded into one row. A level's place counts the levels
+    that are at least as common as itself. So ties stay or go together, and no collation decides
+    between them.
     """
     source, zero, one = grouping.source, integer(0), integer(1)
     rows = source.stacked_levels(grouping.select(), types).subquery("psi_rows")

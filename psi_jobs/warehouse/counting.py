@@ -1,6 +1,6 @@
 """Counts for whole days or a whole baseline, put together from as few scans as possible."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
@@ -11,16 +11,16 @@ from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.counts import WHOLE, Counts, LevelCounts, SegmentCounts, counts_of
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.levels import MIN_ROWS, admitted_levels, level_label, storable_counts
-from psi_jobs.warehouse.connection import TornRead
-from psi_jobs.warehouse.count_levels import Seen, count_levels
-from psi_jobs.warehouse.count_numbers import Counted, Table, count_numbers, offsets
-from psi_jobs.warehouse.grouping import Group, Grouping
-from psi_jobs.warehouse.source import LongSource, Source
+from psi_jobs.warehouse.count_levels import RowsByLevel, count_levels
+from psi_jobs.warehouse.count_numbers import count_columns, rows_by_group
+from psi_jobs.warehouse.failures import TornRead
+from psi_jobs.warehouse.grouping import Group, GroupCells, Grouping, NumericColumn, cell_offsets
+from psi_jobs.warehouse.source import Source
 
 
 def rows_by_day(source: Source, period: Period) -> dict[date, int]:
-    table = count_numbers(Grouping(source, period, True, ()), [])
-    return {day: int(table.get((at,), [0])[0]) for at, day in enumerate(period.days())}
+    rows = rows_by_group(count_columns(Grouping(source, period, True, ()), []))
+    return {day: rows.get((number,), 0) for number, day in enumerate(period.days())}
 
 
 def count_days(
@@ -30,15 +30,19 @@ def count_days(
     period: Period,
     baseline: Counts,
 ) -> dict[date, Counts]:
-    """`features` maps a name in the counts to the feature, which has its name in the source."""
-    days = _count(source, features, segments, period, True, baseline)
+    """Count each day of the period apart.
+
+    The keys of `features` are their names in the counts. Each `Feature` has its name in the source.
+    """
+    days = _count(source, features, segments, period, by_day=True, baseline=baseline)
     return dict(zip(period.days(), days, strict=True))
 
 
 def count_whole(
     source: Source, features: Mapping[str, Feature], segments: Sequence[str], period: Period | None
 ) -> Counts:
-    return _count(source, features, segments, period, False, {})[0]
+    """Count the period, or all the rows, as one."""
+    return _count(source, features, segments, period, by_day=False, baseline={})[0]
 
 
 def _count(
@@ -50,72 +54,77 @@ def _count(
     baseline: Counts,
 ) -> list[Counts]:
     grouping = Grouping(source, period, by_day, [source.find(s, "segments") for s in segments])
-    numeric = {name: Counted(f.name, f.bins.cuts) for name, f in features.items() if f.bins}
+    numeric = {name: NumericColumn(f.name, f.bins.cuts) for name, f in features.items() if f.bins}
     categorical = {name: feature for name, feature in features.items() if not feature.bins}
 
-    def read() -> tuple[Table, dict[str, dict[Group, Seen]]]:
-        table = count_numbers(grouping, list(numeric.values()))
-        seen = count_levels(grouping, {f.name: f.type for f in categorical.values() if table})
-        rows = {group: counts[0] for group, counts in table.items()}
-        for groups in seen.values():
-            if isinstance(source, LongSource):
-                agrees = groups.keys() <= rows.keys()
-            else:
-                agrees = {group: own.rows for group, own in groups.items()} == rows
-            if not agrees:
+    def read() -> tuple[GroupCells, dict[str, dict[Group, RowsByLevel]]]:
+        cells = source.count_numbers(grouping, list(numeric.values()))
+        rows = rows_by_group(cells)
+        levels = count_levels(grouping, {f.name: f.type for f in categorical.values() if rows})
+        for by_group in levels.values():
+            if not source.totals_agree({g: seen.rows for g, seen in by_group.items()}, rows):
                 raise TornRead
-        return table, seen
+        return cells, levels
 
-    table, seen = source.warehouse.consistently(read)
-    starts = offsets(list(numeric.values()))
+    cells, levels = source.warehouse.consistently(read)
+    rows, starts = rows_by_group(cells), cell_offsets(list(numeric.values()))
     groups_of_day = defaultdict(list)
-    for group in table:
+    for group in cells:
         groups_of_day[group[0]].append(group)
 
     def counts_on(day: int) -> Counts:
         if day not in groups_of_day:
             return {WHOLE: SegmentCounts()}
-        members = _populations(grouping, segments, groups_of_day[day], table, baseline)
+        members = _groups_by_segment(grouping, segments, groups_of_day[day], rows, baseline)
         counts = {}
         for segment, groups in members.items():
-            cells = np.sum([table[group] for group in groups], axis=0).tolist()
-            own = {name: cells[starts[at] : starts[at + 1]] for at, name in enumerate(numeric)}
-            counts[segment] = SegmentCounts(cells[0], own)
+            total = np.sum([cells[group] for group in groups], axis=0).tolist()
+            by_feature = {
+                name: total[starts[at] : starts[at + 1]] for at, name in enumerate(numeric)
+            }
+            counts[segment] = SegmentCounts(total[0], by_feature)
         for name, feature in categorical.items():
+            seen = {s: _add_levels(levels[feature.name], groups) for s, groups in members.items()}
             known = counts_of(baseline, name)
-            totals = {s: _add_seen(seen[feature.name], groups) for s, groups in members.items()}
-            admitted = admitted_levels(
-                totals[WHOLE].levels, known.counts if isinstance(known, LevelCounts) else ()
-            )
-            for segment, total in totals.items():
-                counts[segment].features[name] = storable_counts(total.levels, total.rows, admitted)
+            fingerprints = known.counts if isinstance(known, LevelCounts) else ()
+            admitted = admitted_levels(seen[WHOLE].levels, fingerprints)
+            for segment, found in seen.items():
+                counts[segment].features[name] = storable_counts(found.levels, found.rows, admitted)
         return counts
 
     return [counts_on(day) for day in range(grouping.days)]
 
 
-def _add_seen(seen: Mapping[Group, Seen], groups: Iterable[Group]) -> Seen:
-    total = Seen()
-    for group in groups:
-        if group in seen:
-            total.rows += seen[group].rows
-            total.levels.update(seen[group].levels)
+def _add_levels(by_group: Mapping[Group, RowsByLevel], groups: Iterable[Group]) -> RowsByLevel:
+    parts = [by_group[group] for group in groups if group in by_group]
+    if len(parts) == 1:
+        return parts[0]
+    total = RowsByLevel()
+    for part in parts:
+        total.rows += part.rows
+        for level, count in part.levels.items():
+            total.levels[level] += count
     return total
 
 
-def _populations(
-    grouping: Grouping, columns: Sequence[str], groups: list[Group], table: Table, baseline: Counts
+def _groups_by_segment(
+    grouping: Grouping,
+    columns: Sequence[str],
+    groups: list[Group],
+    rows: Mapping[Group, int],
+    baseline: Counts,
 ) -> dict[str, list[Group]]:
-    """The groups behind each segment. Like a level, a segment is named only from 10 rows up."""
+    """Return the groups that make up each segment. Like a level, it is named from 10 rows up."""
     members: dict[str, list[Group]] = defaultdict(list)
-    rows: Counter[str] = Counter()
-    for at, column in enumerate(columns, start=1):
+    for at, name in enumerate(columns, start=1):
         if len({group[at] for group in groups}) > limits.SEGMENT_VALUES:
-            raise grouping.too_many()
+            raise grouping.too_many_segments()
         for group in groups:
-            segment = f"{column}={'missing' if group[at] is None else level_label(group[at])}"
-            members[segment].append(group)
-            rows[segment] += table[group][0]
-    nulls = {f"{column}=missing" for column in columns}
-    named = (s for s in sorted(members) if rows[s] >= MIN_ROWS or s in baseline or s in nulls)
-    return {WHOLE: groups} | {segment: members[segment] for segment in named}
+            value = "missing" if group[at] is None else level_label(group[at])
+            members[f"{name}={value}"].append(group)
+    always_named = {*baseline, *(f"{name}=missing" for name in columns)}
+    return {WHOLE: groups} | {
+        segment: members[segment]
+        for segment in sorted(members)
+        if segment in always_named or sum(rows[group] for group in members[segment]) >= MIN_ROWS
+    }

@@ -22,14 +22,16 @@ from psi_jobs.warehouse.sql import Expression, Snippet, column
 SUFFIXES = (".csv", ".csv.gz", ".tsv", ".txt", ".parquet")
 _NO_TEXT = ["NULL", "\\N"]
 _NO_VALUE = ["", "null", "\\n", "na", "n/a", "#n/a", "none"]
-_SHAPE = (
+_SHAPE_ADVICE = (
     "Its first line must name the columns, with no title above it. Every other line must have as "
     "many cells, and end in the same way."
 )
 _ISO_DAY = r"\d{4}[-/]\d\d?[-/]\d\d?"
 
 
-class Reading(NamedTuple):
+class ColumnReading(NamedTuple):
+    """How one column's text becomes values."""
+
     value: Expression
     advice: str = ""  # for cells that hold something and yet give no value
 
@@ -41,7 +43,7 @@ def file_query(
     time_column: str | None,
     decimal: str,
 ) -> str:
-    """`live` has the columns to read. `time_column` is None if the whole file is used."""
+    """Return a query for the columns in `live`. `time_column` is None if every row is used."""
     name = sa.literal(str(path))
     if path.suffix.lower() == ".parquet":
         return warehouse.sql.render(sa.select(sa.text("*")).select_from(sa.func.read_parquet(name)))
@@ -64,10 +66,12 @@ def file_query(
     except PsiError as error:
         if error.kind == Failure.TIMEOUT:
             raise
-        message = f"{path.name} cannot be read as CSV. Save it as UTF-8. {_SHAPE}"
+        message = f"{path.name} cannot be read as CSV. Save it as UTF-8. {_SHAPE_ADVICE}"
         raise PsiError(Failure.BASELINE, message) from None
     if not readings:
-        raise PsiError(Failure.BASELINE, f"{path.name} has none of the model's columns. {_SHAPE}")
+        raise PsiError(
+            Failure.BASELINE, f"{path.name} has none of the model's columns. {_SHAPE_ADVICE}"
+        )
     for (header, reading), count in zip(readings.items(), failed, strict=True):
         if count and reading.advice:
             where = f"{path.name}, column {header!r}, {plural(count, 'row')}"
@@ -80,7 +84,7 @@ def file_query(
 
 
 def _cells(warehouse: Warehouse, rows: sa.FromClause, headers: list[str]) -> dict[str, Expression]:
-    """Each column's text. A space at the start of every cell is part of the separator."""
+    """Return each column's text. A space at the start of every cell is part of the separator."""
     cells = {header: column(header) for header in headers}
     probes = (sa.func.bool_and(sa.func.starts_with(cell, " ")) for cell in cells.values())
     padded = warehouse.rows(sa.select(*probes).select_from(rows))[0]
@@ -93,11 +97,11 @@ def _has_value(text: Expression) -> Expression:
     return sa.func.lower(sa.func.trim(text)).not_in(_NO_VALUE)
 
 
-def _typed(text: Expression, live: ColumnType, decimal: str) -> Reading:
+def _typed(text: Expression, live: ColumnType, decimal: str) -> ColumnReading:
     if live is ColumnType.BOOLEAN:
-        return Reading(Snippet("TRY_CAST(trim({}) AS BOOLEAN)", text), "not true or false.")
+        return ColumnReading(Snippet("TRY_CAST(trim({}) AS BOOLEAN)", text), "not true or false.")
     if not live.is_number:
-        return Reading(sa.case((text.not_in(_NO_TEXT), text)))
+        return ColumnReading(sa.case((text.not_in(_NO_TEXT), text)))
     if decimal == ",":
         text = sa.func.translate(text, ",.", ".,")
     value: Expression = Snippet(
@@ -110,10 +114,10 @@ def _typed(text: Expression, live: ColumnType, decimal: str) -> Reading:
     if live is ColumnType.INTEGER:
         value = sa.case((value == sa.func.round(value), value))
         advice = "not a plain whole number, as in the model's table. Remove separators and units."
-    return Reading(value, advice)
+    return ColumnReading(value, advice)
 
 
-def _time(warehouse: Warehouse, rows: sa.FromClause, cell: Expression) -> Reading:
+def _time(warehouse: Warehouse, rows: sa.FromClause, cell: Expression) -> ColumnReading:
     text = sa.func.trim(cell)
     patterns = r":.*(Z|UTC|[+-]\d\d(:?\d\d)?)$", r":\d\d"
     probes = (sa.func.bool_or(sa.func.regexp_matches(text, pattern)) for pattern in patterns)
@@ -122,4 +126,4 @@ def _time(warehouse: Warehouse, rows: sa.FromClause, cell: Expression) -> Readin
     dashed = sa.func.regexp_replace(text, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
     is_iso = sa.func.regexp_matches(dashed, f"^{_ISO_DAY}")
     value = sa.case((is_iso, Snippet(f"TRY_CAST({{}} AS {cast})", dashed)))
-    return Reading(value, "not a YYYY-MM-DD date. Other forms leave day and month in doubt.")
+    return ColumnReading(value, "not a YYYY-MM-DD date. Other forms leave day and month in doubt.")

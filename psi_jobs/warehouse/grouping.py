@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from psi_jobs.config import limits
 from psi_jobs.domain.columns import ColumnType
@@ -14,17 +16,37 @@ from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError
 from psi_jobs.phrases import listing
 from psi_jobs.stats.levels import number_level
-from psi_jobs.warehouse.source import Source, as_text
+from psi_jobs.warehouse.aggregates import Cuts
+from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.sql import Expression, Query
 
 Group = tuple[Any, ...]  # the day's number, then each segment column's value
+# For each group, one array: its rows, then the cells of each numeric feature in turn.
+GroupCells = dict[Group, NDArray[np.int64]]
+
+
+class NumericColumn(NamedTuple):
+    """A numeric feature to count: its name in the source, and the cuts between its cells."""
+
+    name: str
+    cuts: Cuts
+
+
+def cell_offsets(features: Sequence[NumericColumn]) -> list[int]:
+    """Return where each feature's cells start in a group's array, and where the last one's end."""
+    return list(accumulate((len(feature.cuts) + 2 for feature in features), initial=1))
+
+
+def decoded(value: str | bytes) -> str:
+    """Some engines compare text exactly only as bytes, and so return it as bytes."""
+    return value if isinstance(value, str) else bytes(value).decode(errors="replace")
 
 
 def level_text(value: Any, column_type: ColumnType) -> str | None:
-    """An engine's text for a level. Numbers get one spelling: 7, 7.0 and 7.0E0 are one code."""
+    """Return the level for an engine's text. As numbers, 7, 7.0 and 7.0E0 are one level."""
     if value is None:
         return None
-    text = as_text(value)
+    text = decoded(value)
     if not column_type.is_number:
         return text
     if whole := re.fullmatch(r"(-?\d+)(\.0*)?", text):
@@ -35,30 +57,23 @@ def level_text(value: Any, column_type: ColumnType) -> str | None:
         return text  # SQLite lets text into any column
 
 
-@dataclass(frozen=True)
 class Grouping:
-    source: Source
-    period: Period | None
-    by_day: bool
-    segments: Sequence[str]
+    """The rows of one scan, and the keys that split them into groups."""
 
-    @property
-    def days(self) -> int:
-        return self.period.length if self.period and self.by_day else 1
-
-    @property
-    def width(self) -> int:
-        return (self.days > 1) + len(self.segments)
-
-    @property
-    def limit(self) -> int:
-        return self.days * limits.SEGMENT_COMBINATIONS
+    def __init__(
+        self, source: Source, period: Period | None, by_day: bool, segments: Sequence[str]
+    ) -> None:
+        self.source, self.period, self.segments = source, period, segments
+        self.days = period.length if period and by_day else 1
+        self.width = (self.days > 1) + len(segments)  # how many keys each row starts with
+        self.most_groups = self.days * limits.SEGMENT_COMBINATIONS
+        self._group_by_keys: dict[tuple[Any, ...], Group] = {}
 
     def select(self, *values: Expression) -> Query:
-        """The period's rows, as keys k0, k1… and values v0, v1…"""
-        keys = [self.source.level(name) for name in self.segments]
+        """Select from the period's rows the keys, as k0, k1…, and the values, as v0, v1…"""
+        keys = [self.source.column_as_level(name) for name in self.segments]
         if self.period and self.days > 1:
-            keys.insert(0, self.source.clock.day_number(self.period))
+            keys.insert(0, self.source.day_filter.day_number(self.period))
         return self.source.select(
             self.period,
             *(key.label(f"k{at}") for at, key in enumerate(keys)),
@@ -68,13 +83,16 @@ class Grouping:
     def keys(self, rows: sa.Subquery) -> list[Expression]:
         return [rows.c[f"k{at}"] for at in range(self.width)]
 
-    def group(self, row: Sequence[Any]) -> Group:
-        """The group of a row that starts with the keys."""
-        values = row[self.width - len(self.segments) : self.width]
-        types = (self.source.columns[name] for name in self.segments)
-        return (int(row[0]) if self.days > 1 else 0, *map(level_text, values, types))
+    def group_of(self, row: Sequence[Any]) -> Group:
+        """Return the group of a row that starts with the keys."""
+        keys = tuple(row[: self.width])
+        if keys not in self._group_by_keys:
+            day, values = (int(keys[0]), keys[1:]) if self.days > 1 else (0, keys)
+            types = (self.source.columns[name] for name in self.segments)
+            self._group_by_keys[keys] = (day, *map(level_text, values, types))
+        return self._group_by_keys[keys]
 
-    def too_many(self) -> PsiError:
+    def too_many_segments(self) -> PsiError:
         return PsiError(
             Failure.SEGMENTS_FAILED,
             f"Too many segments in {listing(self.segments)}: the limit is "

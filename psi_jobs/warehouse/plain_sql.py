@@ -1,21 +1,18 @@
 """A query that a person can read and run, to get one feature's counts by bin."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import sqlalchemy as sa
 
 from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.levels import MIN_ROWS
-from psi_jobs.warehouse.source import LongSource, Source
+from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.sql import Expression, Sql
 
 
 def plain_sql(source: Source, feature: Feature, period: Period, segments: Sequence[str]) -> str:
-    sql = source.sql
-    if sql.engine.number.startswith("exact_double"):
-        sql = Sql(sql.dialect, replace(sql.engine, number="{}"))  # only our connection has it
+    sql = Sql(source.sql.dialect, source.sql.engine.for_other_clients())
     shown: Expression
     if bins := feature.bins:
         value: Expression = sa.column("psi_value")
@@ -30,12 +27,12 @@ def plain_sql(source: Source, feature: Feature, period: Period, segments: Sequen
         raw = source.number(feature.name)
     else:
         shown = sa.column("psi_value")
-        raw = source.feature_level(feature.name, feature.type)
-    keys = [source.level(name).label(f"segment_{at}") for at, name in enumerate(segments, 1)]
+        raw = source.level(feature.name, feature.type)
+    keys = [
+        source.column_as_level(name).label(f"segment_{at}") for at, name in enumerate(segments, 1)
+    ]
     values = source.select(period, *keys, raw.label("psi_value"))
-    if isinstance(source, LongSource):
-        values = source.stacked(values, [feature.name])
-    rows = values.subquery("psi_rows")
+    rows = source.rows_of(values, feature.name).subquery("psi_rows")
     binned = (
         sa.select(*list(rows.c)[:-1], shown.label("bin")).select_from(rows).subquery("psi_bins")
     )

@@ -14,7 +14,7 @@ SAMPLE_ROWS = 20_000
 
 
 def days_spanned(source: Source) -> Period | None:
-    time = column(source.find(source.spec.time_column, "time_column"))
+    time = column(source.find(source.settings.time_column, "time_column"))
     ends = source.warehouse.rows(source.select(None, sa.func.min(time), sa.func.max(time)))[0]
     if ends[0] is None:
         return None

@@ -1,6 +1,7 @@
 """Read baseline values for fitting, in memory that does not grow with the baseline."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -10,9 +11,10 @@ from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.fit import EXACT_ROWS, Values, special_values
 from psi_jobs.warehouse.batches import read_columns
-from psi_jobs.warehouse.connection import TornRead, Warehouse
-from psi_jobs.warehouse.source import POSITION, LongSource, Source
-from psi_jobs.warehouse.sql import HASH_RANGE, Expression, Query, choose, column, integer
+from psi_jobs.warehouse.connection import Warehouse
+from psi_jobs.warehouse.failures import TornRead
+from psi_jobs.warehouse.source import Source
+from psi_jobs.warehouse.sql import HASH_RANGE, Expression, Query, column, integer
 
 T = TypeVar("T")
 Span = tuple[float, float]
@@ -23,6 +25,8 @@ GOLDEN_STEP = 648_055  # HASH_RANGE × 0.618: its multiples spread evenly and fo
 
 
 class Sample(NamedTuple):
+    """One feature's baseline values in order: all of them, or a reproducible part."""
+
     ordered: Values
     is_whole: bool
     span: Span | None  # of the whole baseline, where `ordered` is not all of it
@@ -36,7 +40,7 @@ def each_sample(
     use: Callable[[Feature, Sample], T],
     in_order: bool = False,
 ) -> dict[str, T]:
-    """Call `use` on each feature's sorted values: all of them, or a reproducible sample.
+    """Call `use` on each feature's sample, and return what it gave by the feature's name.
 
     A sample takes the rows whose hash is small, which needs no sort but can be skewed by many
     identical rows. With `in_order` it takes evenly spaced rows of the sorted baseline instead.
@@ -47,14 +51,14 @@ def each_sample(
         most = rows[part[0].name]
         is_whole = most <= EXACT_ROWS
         share = 1.0 if is_whole else SAMPLE_ROWS / most
-        limit = EXACT_ROWS * (len(part) if isinstance(source, LongSource) else 1)
+        limit = source.rows_to_hold(EXACT_ROWS, len(part))
+        # A sample by hash that reaches the limit has been cut off, so it is taken again in order.
         for ordered in (in_order, True):
             query = plan_sample_query(source, part, period, share, ordered)
             columns = read_columns(warehouse, query if is_whole else query.limit(limit))
             if is_whole or len(columns[0]) < limit:
                 break
-        if isinstance(source, LongSource):
-            columns = [columns[1][columns[0] == at] for at in range(len(part))]
+        columns = source.split_values(columns, len(part))
         done = {}
         for feature in part:
             values = columns.pop(0)
@@ -64,52 +68,38 @@ def each_sample(
             done[feature.name] = use(feature, Sample(values, is_whole, spans.get(feature.name)))
         return done
 
-    parts = source.warehouse.map(read, _parts(source, features, rows))
+    parts = source.warehouse.map(read, _read_together(source, features, rows))
     return {name: value for part in parts for name, value in part.items()}
 
 
-def _parts(
+def _read_together(
     source: Source, features: Sequence[Feature], rows: Mapping[str, int]
 ) -> list[list[Feature]]:
-    """Features to read together, largest first. Those of a part are sampled at one rate."""
-    engine, is_long = source.warehouse.engine, isinstance(source, LongSource)
-    widest = engine.stacked_features if is_long else engine.select_entries - 1
+    """Split the features into queries, largest first. One query samples them all at one rate."""
+
+    def has_room(part: list[Feature], feature: Feature) -> bool:
+        most = rows[part[0].name]
+        is_whole = most <= EXACT_ROWS
+        suits_the_rate = is_whole or rows[feature.name] > max(EXACT_ROWS, 0.8 * most)
+        doubles = (most if is_whole else SAMPLE_ROWS) * source.doubles_per_value
+        return suits_the_rate and len(part) < min(source.features_a_read, VALUES_AT_ONCE // doubles)
+
     parts: list[list[Feature]] = []
     for feature in sorted(features, key=lambda feature: -rows[feature.name]):
-        own, most = rows[feature.name], rows[parts[-1][0].name] if parts else 0
-        each = (most if most <= EXACT_ROWS else SAMPLE_ROWS) * (1 + is_long)
-        alike = most <= EXACT_ROWS or own > max(EXACT_ROWS, 0.8 * most)
-        if not (parts and alike and len(parts[-1]) < min(widest, VALUES_AT_ONCE // each)):
+        if not (parts and has_room(parts[-1], feature)):
             parts.append([])
         parts[-1].append(feature)
     return parts
 
 
-def _values(source: Source, names: Sequence[str], period: Period | None) -> Query:
-    if not isinstance(source, LongSource):
-        return source.select(
-            period, *(source.number(n).label(f"v{at}") for at, n in enumerate(names))
-        )
-    entries = source.sql.double(POSITION).label("v0"), source.number("").label("v1")
-    return source.stacked(source.select(period, *entries), names)
-
-
 def plan_sample_query(
     source: Source, features: Sequence[Feature], period: Period | None, share: float, in_order: bool
 ) -> Query:
-    query = _values(source, [feature.name for feature in features], period)
+    query = source.select_values([feature.name for feature in features], period)
     if share == 1:
         return query
     cutoff = integer(round(share * HASH_RANGE))
-    # Identifiers tend to come first, and times and amounts vary most.
-    simple = [name for name, kind in source.columns.items() if kind is not ColumnType.OTHER]
-    varied = [
-        n
-        for n in simple
-        if source.columns[n] in (ColumnType.DOUBLE, ColumnType.TIMESTAMP, ColumnType.ZONED)
-    ]
-    hashed = dict.fromkeys(simple[:HASHED_COLUMNS] + varied[:HASHED_COLUMNS])
-    row_hash = None if in_order else source.sql.row_hash([column(name) for name in hashed])
+    row_hash = None if in_order else source.sql.row_hash(_columns_to_hash(source))
     if row_hash is not None:
         return query.where(row_hash < cutoff)
     rows = query.subquery("psi_values")
@@ -118,20 +108,25 @@ def plan_sample_query(
     return sa.select(*values).where(place * integer(GOLDEN_STEP) % integer(HASH_RANGE) < cutoff)
 
 
-def plan_span_query(source: Source, features: Sequence[Feature], period: Period | None) -> Query:
-    rows = _values(source, [feature.name for feature in features], period).subquery("psi_values")
+def _columns_to_hash(source: Source) -> list[Expression]:
+    """Pick columns that tell rows apart. Identifiers tend to come first; times and amounts vary."""
+    varying_types = (ColumnType.DOUBLE, ColumnType.TIMESTAMP, ColumnType.ZONED)
+    simple = [name for name, holds in source.columns.items() if holds is not ColumnType.OTHER]
+    varied = [name for name in simple if source.columns[name] in varying_types]
+    return list(map(column, dict.fromkeys(simple[:HASHED_COLUMNS] + varied[:HASHED_COLUMNS])))
 
-    def ordinary(feature: Feature, value: Expression) -> Expression:
+
+def plan_span_query(source: Source, features: Sequence[Feature], period: Period | None) -> Query:
+    """Plan a query for each feature's least and greatest value that is finite and not special."""
+
+    def if_ordinary(feature: Feature, value: Expression) -> Expression:
         specials = special_values(feature.binning, feature.type is ColumnType.REAL)
         others = (value != source.sql.number(special) for special in specials)
         return sa.case((sa.and_(source.sql.is_finite(value), *others), value))
 
-    if isinstance(source, LongSource):
-        value = choose(rows.c.v0, [ordinary(feature, rows.c.v1) for feature in features])
-        ends = sa.func.min(value), sa.func.max(value)
-        return sa.select(*ends).group_by(rows.c.v0).order_by(rows.c.v0)
-    values = map(ordinary, features, rows.c)
-    return sa.select(*(end(value) for value in values for end in (sa.func.min, sa.func.max)))
+    values = source.select_values([feature.name for feature in features], period)
+    filters = [partial(if_ordinary, feature) for feature in features]
+    return source.select_extremes(values.subquery("psi_values"), filters)
 
 
 def _spans(source: Source, features: Sequence[Feature], period: Period | None) -> dict[str, Span]:

@@ -4,7 +4,7 @@ import copy
 import math
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
@@ -12,7 +12,9 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.stats.cells import padded_cuts
-from psi_jobs.warehouse.engines import Engine
+
+if TYPE_CHECKING:
+    from psi_jobs.warehouse.engines.base import Engine
 
 Expression = sa.ColumnElement[Any]
 Query = sa.Select[*tuple[Any, ...]]
@@ -38,7 +40,9 @@ def _compile_snippet(snippet: Snippet, compiler: SQLCompiler, **options: Any) ->
 
 
 class Sql:
-    def __init__(self, dialect: sa.Dialect, engine: Engine) -> None:
+    """Builds expressions in one engine's spelling, and turns queries into text."""
+
+    def __init__(self, dialect: sa.Dialect, engine: "Engine") -> None:
         self.engine = engine
         # Statements carry no parameters, so no character in a name can be taken for one.
         self.dialect: Any = copy.copy(dialect)
@@ -59,21 +63,21 @@ class Sql:
     def number(self, value: float) -> Expression:
         return sa.literal_column(self.engine.number.format(double_literal(value)))
 
-    def below(self, value: Expression, fence: float) -> Expression:
-        """`value < fence`. A fence just above a round number is written as `<=` that number."""
-        under = math.nextafter(fence, -math.inf)
-        if math.isinf(fence) or (math.isfinite(under) and len(repr(under)) < len(repr(fence))):
+    def below(self, value: Expression, cut: float) -> Expression:
+        """Spell `value < cut`. A cut just above a round number is written as `<=` that number."""
+        under = math.nextafter(cut, -math.inf)
+        if math.isinf(cut) or (math.isfinite(under) and len(repr(under)) < len(repr(cut))):
             return value <= self.number(under)
-        return value < self.number(fence)
+        return value < self.number(cut)
 
     def is_finite(self, value: Expression) -> Expression:
         lowest, highest = padded_cuts(())
         return sa.and_(value >= self.number(lowest), self.below(value, highest))
 
     def slot(self, value: Expression, cuts: Sequence[float]) -> Expression:
-        """The number of padded_cuts at or under the value. NULL and NaN pass them all."""
+        """Count the padded cuts at or under the value. NULL and NaN pass them all."""
         bounds = padded_cuts(cuts)
-        return bisect(len(bounds) + 1, lambda at: self.below(value, bounds[at]), integer)
+        return binary_search(len(bounds) + 1, lambda at: self.below(value, bounds[at]), integer)
 
     def level(self, value: Expression, column_type: ColumnType) -> Expression:
         if column_type is ColumnType.BOOLEAN:
@@ -91,7 +95,7 @@ class Sql:
 
 
 def split_name(name: str) -> list[str]:
-    """`catalog.schema.table`, where a part that holds a dot is in double quotes."""
+    """Split `catalog.schema.table`, where a part that holds a dot is in double quotes."""
     parts = re.findall(r'"((?:[^"]|"")+)"|`([^`]+)`|([^.]+)', name)
     return [quoted.replace('""', '"') or ticked or bare for quoted, ticked, bare in parts] or [name]
 
@@ -111,33 +115,34 @@ def integer(value: int) -> Expression:
 
 
 def double_literal(value: float) -> str:
-    """With an exponent, which makes most engines read a double and not a decimal."""
+    """Spell it with an exponent, which makes most engines read a double and not a decimal."""
     text = repr(float(value))
     return text if "e" in text else f"{text}e0"
 
 
-def bisect(
+def binary_search(
     choices: int,
     is_at_most: Callable[[int], Expression],
     outcome: Callable[[int], Expression],
     first: int = 0,
 ) -> Expression:
-    """A CASE that finds one of many ordered choices in log₂ tests."""
+    """Build a CASE that finds one of many ordered choices in log₂ tests."""
     if choices == 1:
         return outcome(first)
     lower = choices // 2
     return sa.case(
-        (is_at_most(first + lower - 1), bisect(lower, is_at_most, outcome, first)),
-        else_=bisect(choices - lower, is_at_most, outcome, first + lower),
+        (is_at_most(first + lower - 1), binary_search(lower, is_at_most, outcome, first)),
+        else_=binary_search(choices - lower, is_at_most, outcome, first + lower),
     )
 
 
 def choose(position: Expression, options: Sequence[Expression]) -> Expression:
-    return bisect(len(options), lambda at: position <= integer(at), options.__getitem__)
+    """Pick the option at `position`, counting from 0."""
+    return binary_search(len(options), lambda at: position <= integer(at), options.__getitem__)
 
 
 def numbered(count: int, names: Sequence[Expression] = ()) -> sa.Subquery:
-    """A small table of `psi_position` from 0, with `psi_name` if names are given."""
+    """Build a small table of `psi_position` from 0, with `psi_name` if names are given."""
     rows = [
         sa.select(
             integer(at).label("psi_position"),

@@ -1,7 +1,6 @@
 """One suite for every engine. Each must give the counts that NumPy gives."""
 
 import re
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -11,7 +10,9 @@ import pandas as pd
 import pytest
 
 import psi_jobs
-from psi_jobs.warehouse import connection, count_levels, engines, sampling
+from psi_jobs.warehouse import count_levels, sampling
+from psi_jobs.warehouse.engines import engine_for
+from psi_jobs.warehouse.engines.base import Engine
 from tests.support.bank import Bank, counts, day
 from tests.support.hard_columns import KNOWN_VALUES, OVERRIDES, awkward, hard_columns, levels
 
@@ -25,9 +26,11 @@ def assert_like_numpy(done, pairs, **settings):
     } == {name.lower(): (row.psi, row.status, row.bins) for name, row in expected.iterrows()}
 
 
-def set_engine(monkeypatch, bank, **changes):
-    name = bank.warehouse.name
-    monkeypatch.setitem(engines.ENGINES, name, replace(engines.ENGINES[name], **changes))
+def count_with_portable_sql(monkeypatch, bank):
+    engine_class = type(engine_for(bank.warehouse.url))
+    for name in ("aggregates", "batches", "column_pieces", "counts_in_process"):
+        monkeypatch.setattr(engine_class, name, getattr(Engine, name))
+    monkeypatch.setattr(engine_class, "select_entries", 60)
 
 
 def test_hard_columns(each):
@@ -53,9 +56,7 @@ def test_known_values(each, baseline, current, expected, places):
 def test_awkward_numbers(each, counting, monkeypatch):
     """Also with the portable SQL, which engines that we cannot run here depend on."""
     if counting != "own":
-        set_engine(
-            monkeypatch, each, counting=counting, reading="rows", pack=None, select_entries=60
-        )
+        count_with_portable_sql(monkeypatch, each)
     random = np.random.default_rng(3)
     pairs = {f"x{at}": (awkward(random, 900), awkward(random, 700)) for at in range(12)}
     each.load_sides(pairs)
@@ -455,7 +456,7 @@ def test_a_warehouse_file_is_never_created(engine, request, tmp_path):
 
 
 def test_a_duckdb_query_gets_the_memory_that_it_needs(bank, monkeypatch):
-    monkeypatch.setattr(connection, "DUCKDB_MEMORY", "20MB")
+    monkeypatch.setattr("psi_jobs.warehouse.engines.duckdb.MEMORY_CAP", "20MB")
     bank.load(1)
     hungry = "(SELECT median(n) FROM range(10000000) numbers(n))"
     bank.model["query"] = f"SELECT * FROM {bank.model.pop('table')} WHERE {hungry} > 0"

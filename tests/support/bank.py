@@ -14,7 +14,7 @@ import sqlalchemy as sa
 import yaml
 
 from psi_jobs.cli.app import run_app
-from psi_jobs.config.connections import database_url
+from psi_jobs.history.database import history_url
 from psi_jobs.history.tables import metadata
 
 BASELINE = {"start": "2026-01-01", "end": "2026-01-31"}
@@ -163,7 +163,7 @@ class Bank:
         return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
     def history(self, statement):
-        url = database_url(self.settings.get("history", "sqlite:///history.db"), self.folder)
+        url = history_url(self.settings.get("history", "sqlite:///history.db"), self.folder)
         with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
             result = connection.execute(sa.text(statement))
             return [tuple(row) for row in result] if result.returns_rows else None

@@ -4,8 +4,8 @@ import jsonschema
 import pytest
 import yaml
 
-from psi_jobs.config.connections import database_url
 from psi_jobs.config.load import load, load_valid_sections
+from psi_jobs.warehouse.connection import warehouse_url
 from tests.support.bank import psi_jobs
 
 CLEAN = """\
@@ -139,13 +139,13 @@ def test_where_the_file_is_found(config, monkeypatch, tmp_path):
     monkeypatch.chdir("/")
     assert "psi-jobs init" in psi_jobs("run", exits=2).err
     monkeypatch.setenv("PSI_JOBS_CONFIG", str(path))
-    assert database_url(load().warehouse, load().folder).database == str(tmp_path / "w.duckdb")
+    assert warehouse_url(load().warehouse, load().folder).database == str(tmp_path / "w.duckdb")
 
 
 def test_a_password_from_the_environment_may_hold_anything(config, monkeypatch):
     monkeypatch.setenv("PW", "p@ss/w:rd#%41 ${X}")
     project = load(config(CLEAN.replace("duckdb:///w.duckdb", "postgresql://psi:${PW}@dwh/aml")))
-    url = database_url(project.warehouse, project.folder)
+    url = warehouse_url(project.warehouse, project.folder)
     assert (url.password, url.host, url.drivername) == (
         "p@ss/w:rd#%41 ${X}",
         "dwh",

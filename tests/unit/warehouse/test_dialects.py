@@ -17,11 +17,13 @@ from psi_jobs.domain.periods import Period
 from psi_jobs.stats.fit import fit_bins
 from psi_jobs.warehouse.columns import declared_type
 from psi_jobs.warehouse.count_levels import plan_level_query
-from psi_jobs.warehouse.count_numbers import Counted, plan_long_query, plan_queries
-from psi_jobs.warehouse.engines import engine_named
-from psi_jobs.warehouse.grouping import Grouping
+from psi_jobs.warehouse.count_numbers import plan_queries
+from psi_jobs.warehouse.engines import engine_for
+from psi_jobs.warehouse.grouping import Grouping, NumericColumn
+from psi_jobs.warehouse.layouts.long import LongSource
+from psi_jobs.warehouse.layouts.wide import WideSource
 from psi_jobs.warehouse.sampling import plan_sample_query, plan_span_query
-from psi_jobs.warehouse.source import LongSource, Source, Spec
+from psi_jobs.warehouse.source import SourceSettings
 from psi_jobs.warehouse.sql import Sql
 
 PARSERS = {
@@ -38,11 +40,11 @@ LEVELS = {"name": ColumnType.TEXT, "flag": ColumnType.BOOLEAN, "Amount": ColumnT
 
 
 def source_for(name, time_type=ColumnType.DATE, layout=None):
-    engine = engine_named(name)
+    engine = engine_for(name)
     sql = Sql(sa.make_url(f"{name}://").get_dialect()(), engine)
-    spec = Spec("txn", "aml.scores", None, "at", "Europe/London", None, layout)
+    spec = SourceSettings("txn", "aml.scores", None, "at", "Europe/London", None, layout)
     warehouse = SimpleNamespace(engine=engine, sql=sql)
-    return (LongSource if layout else Source)(
+    return (LongSource if layout else WideSource)(
         warehouse, spec, sql.table(spec.table), LEVELS | {"at": time_type}, None
     )
 
@@ -50,7 +52,7 @@ def source_for(name, time_type=ColumnType.DATE, layout=None):
 @pytest.mark.parametrize("time_type", [ColumnType.DATE, ColumnType.TIMESTAMP, ColumnType.ZONED])
 @pytest.mark.parametrize("name", PARSERS)
 def test_every_query_compiles(name, time_type):
-    counted, queries = [Counted("Amount", AMOUNT.bins.cuts)], []
+    counted, queries = [NumericColumn("Amount", AMOUNT.bins.cuts)], []
     wide = source_for(name, time_type)
     long = source_for(name, time_type, LongLayout(feature_column="name", value_column="Amount"))
     for source in (wide, long):
@@ -61,7 +63,7 @@ def test_every_query_compiles(name, time_type):
             plan_sample_query(source, [AMOUNT], PERIOD, 0.1, order).limit(9)
             for order in (False, True)
         ]
-    queries.append(plan_long_query(Grouping(long, PERIOD, True, []), counted))
+    queries.append(long.plan_slot_query(Grouping(long, PERIOD, True, []), counted))
     for query in queries:
         text = wide.sql.render(query)
         # The parser does not know Oracle's suffix for a BINARY_DOUBLE literal.
@@ -74,7 +76,7 @@ def test_every_query_compiles(name, time_type):
 def test_queries_split_at_the_engines_limit(name):
     source = source_for(name)
     plans = plan_queries(
-        Grouping(source, PERIOD, True, ["name"]), [Counted("Amount", AMOUNT.bins.cuts)] * 200
+        Grouping(source, PERIOD, True, ["name"]), [NumericColumn("Amount", AMOUNT.bins.cuts)] * 200
     )
     assert sum(len(features) for _, features in plans) == 200
     assert 900 < max(len(query.selected_columns) for query, _ in plans) <= 1_000
@@ -99,7 +101,7 @@ def test_declared_types():
         ("mssql", mssql.BIT(), ColumnType.BOOLEAN),
         ("mssql", mssql.MONEY(), ColumnType.DOUBLE),
     ]:
-        assert (name, declared, declared_type(engine_named(name), declared)) == (
+        assert (name, declared, declared_type(engine_for(name), declared)) == (
             name,
             declared,
             expected,

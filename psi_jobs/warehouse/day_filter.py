@@ -12,15 +12,17 @@ import sqlalchemy as sa
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.warehouse.columns import ISO_TIME
-from psi_jobs.warehouse.engines import Engine
-from psi_jobs.warehouse.sql import Expression, Snippet, bisect, integer
+from psi_jobs.warehouse.engines.base import Engine
+from psi_jobs.warehouse.sql import Expression, Snippet, binary_search, integer
 
 
 @dataclass(frozen=True)
 class DayFilter:
+    """Builds the SQL that picks a period's rows, and that says which day each is from."""
+
     time: Expression
     midnight: Callable[[date], Expression]
-    # Where `time` is computed from text, a coarser clock on the bare column keeps the index in use.
+    # Where `time` is computed from text, this filter on the bare column keeps the index in use.
     coarse: "DayFilter | None" = None
 
     def during(self, period: Period) -> Expression:
@@ -33,12 +35,12 @@ class DayFilter:
         return condition
 
     def day_number(self, period: Period) -> Expression:
-        """0 on the period's first day. Comparing with each midnight survives clock changes."""
+        """Number the days from 0. Comparing with each midnight survives clock changes."""
 
         def is_by_end_of(day: int) -> Expression:
             return self.time < self.midnight(period.start + (day + 1) * DAY)
 
-        return bisect(period.length, is_by_end_of, integer)
+        return binary_search(period.length, is_by_end_of, integer)
 
 
 def make_day_filter(
@@ -49,9 +51,12 @@ def make_day_filter(
     timezone: str,
     stored_zone: str | None,
 ) -> DayFilter:
-    """Raises ValueError, with advice, if the column does not say which day a row belongs to."""
+    """Choose the filter that suits the column's type or, for text and numbers, an `example` value.
 
-    def spelled(
+    Raise ValueError, with advice, if the column does not say which day a row belongs to.
+    """
+
+    def midnight_as(
         template: str, pattern: str, zone: tzinfo | None = None
     ) -> Callable[[date], Expression]:
         def midnight(day: date) -> Expression:
@@ -65,24 +70,24 @@ def make_day_filter(
     zone = ZoneInfo(stored_zone) if stored_zone and stored_zone != timezone else None
     if not engine.text_instant:
         if column_type is ColumnType.DATE:
-            return DayFilter(value, spelled(engine.date, day))
+            return DayFilter(value, midnight_as(engine.date, day))
         if column_type is ColumnType.TIMESTAMP:
-            return DayFilter(value, spelled(engine.timestamp, second, zone))
+            return DayFilter(value, midnight_as(engine.timestamp, second, zone))
         if column_type is ColumnType.ZONED:
-            return DayFilter(value, spelled(engine.zoned, second, UTC))
+            return DayFilter(value, midnight_as(engine.zoned, second, UTC))
 
     found = example()
     if found is None:
         found = 20000101 if column_type.is_number else "2000-01-01"
     if re.fullmatch(r"(19|20)\d\d(0\d|1[0-2])[0-3]\d(\.0*)?", str(found)):
-        return DayFilter(value, spelled("'{}'" if isinstance(found, str) else "{}", "%Y%m%d"))
+        return DayFilter(value, midnight_as("'{}'" if isinstance(found, str) else "{}", "%Y%m%d"))
     match = ISO_TIME.fullmatch(found) if isinstance(found, str) else None
     # A date sorts before every time on that date, whatever separates the two.
-    by_date = DayFilter(value, spelled("'{}'", day))
+    by_date = DayFilter(value, midnight_as("'{}'", day))
     if match and not (match["zone"] or (zone and match[1])):
         return by_date
     if match and engine.text_instant and re.fullmatch(r"Z?|[+-]\d\d:\d\d", match["zone"] or ""):
-        midnight = spelled("'{}'", second, UTC if match["zone"] else zone)
+        midnight = midnight_as("'{}'", second, UTC if match["zone"] else zone)
         return DayFilter(Snippet(engine.text_instant, value), midnight, by_date)
     shape = re.sub(r"[^\W\d]", "x", re.sub(r"\d", "9", str(found)[:30]))
     raise ValueError(

@@ -1,0 +1,82 @@
+"""Translate the connections that Airflow stores into our own settings."""
+
+from typing import Any
+
+from pydantic import ValidationError
+from sqlalchemy import URL
+
+from psi_jobs.config.project import Smtp
+from psi_jobs.errors import ConfigError, summarise
+
+# Extras that steer Airflow's own hooks, and that a driver would reject.
+_HOOK_EXTRAS = {"cursor", "client", "iam", "redshift", "aws_conn_id", "sqlalchemy_scheme", "auth"}
+# Airflow's types of connection that keep a file's path where the others keep a host.
+_FILE_CONNECTIONS = ("sqlite", "duckdb")
+
+
+def smtp_settings(configured: Smtp) -> Smtp:
+    """Return the settings as they are, or those of the Airflow connection that they name."""
+    if not configured.connection:
+        return configured
+    connection = _airflow_connection(configured.connection)
+    extra = connection.extra_dejson
+
+    def is_on(key: str) -> bool:
+        return str(extra.get(key)).lower() in ("true", "1", "yes")
+
+    if connection.port == 465 or (is_on("disable_tls") and not is_on("disable_ssl")):
+        security = "tls"
+    else:
+        security = "none" if is_on("disable_tls") else "starttls"
+    settings = {
+        "host": connection.host,
+        "port": connection.port,
+        "username": connection.login or None,
+        "password": connection.password or None,
+        "security": extra.get("security", security),
+        "ca_file": extra.get("ca_file", configured.ca_file),
+        "timeout_seconds": extra.get("timeout", configured.timeout_seconds),
+    }
+    try:
+        return Smtp.model_validate(settings)
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"]
+        raise ConfigError(f"Airflow connection {configured.connection!r}: {reason}") from None
+
+
+def _airflow_connection(conn_id: str) -> Any:
+    from airflow.sdk import Connection
+    from airflow.sdk.execution_time import task_runner
+
+    try:
+        if hasattr(task_runner, "SUPERVISOR_COMMS"):
+            return Connection.get(conn_id)
+        # Outside a task the SDK does not look in Airflow's own database.
+        from airflow.models.connection import Connection as StoredConnection
+
+        return StoredConnection.get_connection_from_secrets(conn_id)
+    except Exception as error:
+        raise ConfigError(
+            f"Airflow connection {conn_id!r} cannot be read: {summarise(error)} "
+            "Create it with `airflow connections add`."
+        ) from None
+
+
+def connection_url(conn_id: str) -> URL:
+    connection = _airflow_connection(conn_id)
+    # Built from the parts: Airflow's own URI uses a scheme that SQLAlchemy rejects.
+    extra = connection.extra_dejson
+    scheme = extra.get("sqlalchemy_scheme") or connection.conn_type
+    if scheme in _FILE_CONNECTIONS:
+        return URL.create(scheme, database=connection.host or connection.schema)
+    options = {
+        key: str(value)
+        for key, value in extra.items()
+        if key not in _HOOK_EXTRAS and not isinstance(value, dict | list)
+    } | extra.get("sqlalchemy_query", {})
+    database = connection.schema or None
+    if scheme == "trino":
+        database = "/".join(filter(None, [options.pop("catalog", "hive"), database]))
+        options["http_scheme"] = options.pop("protocol", "http")
+    login, password = connection.login or None, connection.password or None
+    return URL.create(scheme, login, password, connection.host, connection.port, database, options)

@@ -1,0 +1,103 @@
+"""The interface of an engine. Its defaults are portable SQL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import sqlalchemy as sa
+
+from psi_jobs.config.connections import in_folder, with_driver
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.errors import PsiError
+from psi_jobs.stats.fit import Values
+from psi_jobs.warehouse.aggregates import Aggregates, Cuts, count_under_each_cut
+from psi_jobs.warehouse.batches import Batch, batches_from_rows
+from psi_jobs.warehouse.columns import Described, reflected_types
+from psi_jobs.warehouse.sql import Expression, Query, Sql
+
+if TYPE_CHECKING:
+    from psi_jobs.warehouse.connection import Warehouse
+
+ConnectArgs = dict[str, Any]
+
+
+class Engine:
+    """How to connect to one kind of warehouse, spell its SQL, and count in it quickly.
+
+    A subclass overrides only what differs. In a piece of SQL, `{}` stands for the operand.
+    """
+
+    # Connecting
+    default_driver: str | None = None  # for a URL that names none
+    extra: str | None = None  # the extra of psi-jobs that installs that driver
+    is_file = False  # whether the URL names a file, and not a server
+    reads_files_as_tables = False  # whether a `table` may be the name of a CSV or Parquet file
+    connect_args: ClassVar[ConnectArgs] = {}
+    connections = 1  # how many may read at once
+    begin: tuple[str, ...] = ()  # run before each transaction; {seconds} and {ms} are the limit
+    interrupt: str | None = None  # the driver's method, where the server takes no time limit
+
+    # Spelling
+    double = "CAST({} AS DOUBLE PRECISION)"
+    number = "{}"  # wraps a literal such as 1.5e0, where that is not read as an exact double
+    text = "CAST({} AS VARCHAR(4000))"  # must compare exactly, whatever the column's collation
+    truth = "{}"  # a boolean column as a condition
+    date = "DATE '{}'"
+    timestamp = "TIMESTAMP '{}'"
+    zoned = "TIMESTAMP '{} +00:00'"  # the operand is in UTC
+    timestamp_has_zone = False  # whether a plain TIMESTAMP column is an instant
+    text_instant: str | None = None  # turns ISO text into UTC text, where dates are stored as text
+    row_hash: str | None = None  # an integer from a list of columns
+    hashable = "{}"  # a column as `row_hash` accepts it
+
+    # Limits and planning
+    select_entries = 1_000  # the longest select list
+    stacked_features = 250  # the most in one query that has a row for each feature
+    # How a row is repeated for each categorical feature. Some planners turn a plain cross join
+    # round, and scan the table once for each feature.
+    stacking: Literal["cross", "outer", "lateral"] = "outer"
+    counts_in_process = False  # whether to fetch numbers and count them with NumPy
+
+    def locate(self, url: sa.URL, folder: Path) -> sa.URL:
+        """Complete a configured URL with our default driver, or with its file's full path."""
+        return in_folder(url, folder) if self.is_file else with_driver(url, self.default_driver)
+
+    @contextmanager
+    def opening(self, url: sa.URL, folder: Path) -> Iterator[tuple[sa.URL, ConnectArgs]]:
+        """Give what to connect with. The block lasts as long as the warehouse is open."""
+        yield url, unless_in_url(self.connect_args, url)
+
+    def for_connection(self, connection: sa.Connection) -> Engine:
+        """Set up a new connection, and return the engine that suits the server that answered."""
+        return self
+
+    def for_other_clients(self) -> Engine:
+        """Return an engine whose SQL needs nothing that `for_connection` has set up."""
+        return self
+
+    def recover_from(self, error: PsiError, warehouse: Warehouse) -> bool:
+        """Mend the cause of a failed read if that is possible, and say whether to try again."""
+        return False
+
+    def column_types(self, warehouse: Warehouse, described: Described) -> list[ColumnType]:
+        return reflected_types(warehouse, described)
+
+    def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
+        """Return the SQL that counts one numeric feature's cells."""
+        return count_under_each_cut(sql, value, cuts)
+
+    def batches(self, warehouse: Warehouse, query: Query, keys: int) -> Iterator[Batch]:
+        """Read a query whose first `keys` columns are to group by, and whose others are doubles."""
+        return batches_from_rows(warehouse, query, keys)
+
+    def column_pieces(self, warehouse: Warehouse, query: Query) -> Iterator[list[Values]]:
+        """Read a query of doubles, for fitting. The pieces of its columns come in any order."""
+        return (batch.values for batch in self.batches(warehouse, query, 0))
+
+
+def unless_in_url(options: Mapping[str, Any], url: sa.URL) -> ConnectArgs:
+    """Drop each of our options that the user has set in the URL."""
+    return {name: value for name, value in options.items() if name not in url.query}

@@ -1,0 +1,93 @@
+"""DuckDB. It runs in our process, so its rows are handed to NumPy through Arrow."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from psi_jobs.config.connections import is_in_memory
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.errors import PsiError
+from psi_jobs.stats.fit import Values
+from psi_jobs.warehouse.batches import Batch, KeyColumn
+from psi_jobs.warehouse.columns import Described, types_by_sql_name
+from psi_jobs.warehouse.connection import Warehouse
+from psi_jobs.warehouse.engines.base import ConnectArgs, Engine, unless_in_url
+from psi_jobs.warehouse.sql import Query
+
+MEMORY_CAP = "256MB"  # it would otherwise keep every block that it reads, up to 80% of the machine
+BATCH_ROWS = 32_768
+
+
+class DuckDb(Engine):
+    """A DuckDB file, opened read-only, or an empty database in memory that reads other files."""
+
+    is_file = True
+    reads_files_as_tables = True
+    connections = 4
+    interrupt = "interrupt"
+    double = "CAST({} AS DOUBLE)"
+    text = 'CAST({} AS VARCHAR) COLLATE "binary"'
+    zoned = "TIMESTAMPTZ '{}+00'"
+    row_hash = "hash({})"
+    stacking = "cross"
+    counts_in_process = True
+
+    has_memory_cap = False  # whether our own cap is in force on this connection
+
+    @contextmanager
+    def opening(self, url: sa.URL, folder: Path) -> Iterator[tuple[sa.URL, ConnectArgs]]:
+        settings = {
+            "memory_limit": MEMORY_CAP,
+            "temp_directory": str(Path(tempfile.gettempdir(), f"psi-jobs-{os.getpid()}")),
+        }
+        # File names inside a query start at the configuration's folder, like any other path.
+        with chdir(folder):
+            yield url, {"config": unless_in_url(settings, url), "read_only": not is_in_memory(url)}
+
+    def for_connection(self, connection: sa.Connection) -> Engine:
+        connected = type(self)()
+        connected.has_memory_cap = "memory_limit" not in connection.engine.url.query
+        return connected
+
+    def recover_from(self, error: PsiError, warehouse: Warehouse) -> bool:
+        """Our cap keeps a scan small. A sort or a join that needs more memory gets it."""
+        if not (self.has_memory_cap and "Out of Memory" in str(error)):
+            return False
+        self.has_memory_cap = False
+        warehouse.connection.rollback()
+        with warehouse.guarded():
+            warehouse.connection.exec_driver_sql("RESET memory_limit")
+        return True
+
+    def column_types(self, warehouse: Warehouse, described: Described) -> list[ColumnType]:
+        return types_by_sql_name(described)
+
+    def batches(self, warehouse: Warehouse, query: Query, keys: int) -> Iterator[Batch]:
+        statement = warehouse.render(query)
+        with warehouse.guarded() as driver:
+            for batch in driver.execute(statement).to_arrow_reader(BATCH_ROWS):
+                columns = batch.columns
+                key_columns = list(map(_key_column, columns[:keys]))
+                yield Batch(batch.num_rows, key_columns, list(map(_doubles, columns[keys:])))
+
+
+# These two read Arrow's buffers directly, because `to_numpy` imports pandas.
+def _key_column(column: Any) -> KeyColumn:
+    encoded = column.dictionary_encode(null_encoding="encode")
+    return KeyColumn(np.from_dlpack(encoded.indices), encoded.dictionary.to_pylist())
+
+
+def _doubles(column: Any) -> Values:
+    validity, data = column.buffers()
+    rows = slice(column.offset, column.offset + len(column))
+    values: Values = np.frombuffer(data, np.float64, count=rows.stop)[rows]
+    if not column.null_count:
+        return values
+    present = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows]
+    return np.where(present.view(bool), values, np.nan)

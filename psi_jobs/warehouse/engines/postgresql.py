@@ -1,0 +1,80 @@
+"""PostgreSQL 14 and later."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, ClassVar
+
+import sqlalchemy as sa
+
+from psi_jobs.domain.bins import Cells
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.stats.cells import padded_cuts
+from psi_jobs.stats.fit import Values
+from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
+from psi_jobs.warehouse.batches import joined_columns
+from psi_jobs.warehouse.columns import Described
+from psi_jobs.warehouse.connection import Warehouse
+from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
+from psi_jobs.warehouse.packed_sums import unpack_sum, weight_exponent
+from psi_jobs.warehouse.sql import Expression, Query, Snippet, Sql, column
+
+_TYPE_BY_OID = {
+    **dict.fromkeys((20, 21, 23), ColumnType.INTEGER),
+    **dict.fromkeys((701, 1700), ColumnType.DOUBLE),
+    **dict.fromkeys((18, 19, 25, 1042, 1043), ColumnType.TEXT),
+    700: ColumnType.REAL,
+    16: ColumnType.BOOLEAN,
+    1082: ColumnType.DATE,
+    1114: ColumnType.TIMESTAMP,
+    1184: ColumnType.ZONED,
+}
+
+
+class PostgreSql(Engine):
+    """A PostgreSQL server, read in one read-only snapshot."""
+
+    default_driver = "postgresql+psycopg"
+    extra = "postgres"
+    connect_args: ClassVar[ConnectArgs] = {"connect_timeout": 30}
+    connections = 2
+    begin = (
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+        "SET LOCAL statement_timeout = {ms}",
+        "SET LOCAL jit = off",  # compiling hundreds of aggregates takes longer than the scan
+    )
+    text = 'CAST({} AS TEXT) COLLATE "C"'
+    zoned = "TIMESTAMPTZ '{}+00'"
+    row_hash = "hash_record_extended(ROW({}), 0)"
+    select_entries = 1_600
+    stacking = "lateral"
+
+    def column_types(self, warehouse: Warehouse, described: Described) -> list[ColumnType]:
+        known, oids = dict(_TYPE_BY_OID), [entry.type_code for entry in described.columns]
+        if any(oid not in known for oid in oids):
+            # Enums, and extension types such as citext, have a different OID in every database.
+            types = sa.select(column("oid")).select_from(sa.table("pg_type", schema="pg_catalog"))
+            textual = warehouse.rows(types.where(column("typcategory").in_(["E", "S"])))
+            known |= {oid: ColumnType.TEXT for (oid,) in textual}
+        return [known.get(oid, ColumnType.OTHER) for oid in oids]
+
+    def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
+        """Count all the cells in one packed sum, which `numeric` holds exactly at any length."""
+        slots = len(cuts) + 1
+        bounds = _array(map(repr, padded_cuts(cuts)), "float8")
+        weights = _array((f"1e{weight_exponent(place)}" for place in range(slots)), "numeric")
+        # Arrays start at 1, so the two outer slots, which mean missing, pick NULL and add nothing.
+        packed_sum = Snippet(f"sum(({weights})[width_bucket({{}}, {bounds})])", value)
+
+        def decode(answers: Sequence[Any], rows: int) -> Cells:
+            return with_missing(unpack_sum(answers[0], slots), rows)
+
+        return Aggregates([packed_sum], decode)
+
+    def column_pieces(self, warehouse: Warehouse, query: Query) -> Iterator[list[Values]]:
+        join_values = "string_agg(float8send(coalesce({}, 'NaN')), '')"
+        in_binary = {"binary": True} if warehouse.connection.dialect.driver == "psycopg" else {}
+        return joined_columns(warehouse, query, join_values, cursor_options=in_binary)
+
+
+def _array(items: Iterable[str], item_type: str) -> str:
+    """Spell an array for a Snippet's template, in which a brace has to be doubled."""
+    return "'{{" + ",".join(items) + "}}'::" + item_type + "[]"

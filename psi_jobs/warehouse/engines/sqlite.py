@@ -1,0 +1,44 @@
+"""SQLite. Any column may hold any type, and dates are text."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import sqlalchemy as sa
+
+from psi_jobs.config.connections import is_in_memory
+from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
+
+
+class Sqlite(Engine):
+    """A SQLite file, opened read-only."""
+
+    is_file = True
+    interrupt = "interrupt"
+    # CAST would turn stray text into 0.
+    double = "CASE WHEN typeof({0}) IN ('integer', 'real') THEN {0} + 0.0 END"
+    number = "exact_double('{}')"
+    text = "CAST({} AS TEXT) COLLATE BINARY"
+    # The fraction is cut off, because SQLite would round 23:59:59.9999 into the next day.
+    text_instant = "datetime(substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789'))"
+    counts_in_process = True
+
+    @contextmanager
+    def opening(self, url: sa.URL, folder: Path) -> Iterator[tuple[sa.URL, ConnectArgs]]:
+        if not is_in_memory(url):
+            url = url.set(database=f"file:{quote(url.database or '')}")
+            url = url.update_query_dict({"mode": "ro", "uri": "true"})
+        yield url, {}
+
+    def for_connection(self, connection: sa.Connection) -> Engine:
+        # SQLite's own parser can miss the nearest double by one bit.
+        driver: Any = connection.connection.driver_connection
+        driver.create_function("exact_double", 1, float, deterministic=True)
+        return self
+
+    def for_other_clients(self) -> Engine:
+        plain = Sqlite()
+        plain.number = Engine.number
+        return plain

@@ -1,0 +1,52 @@
+"""Trino."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+from psi_jobs.domain.bins import Cells
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.stats.cells import padded_cuts
+from psi_jobs.stats.fit import Values
+from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
+from psi_jobs.warehouse.batches import joined_columns
+from psi_jobs.warehouse.columns import Described, types_by_sql_name
+from psi_jobs.warehouse.connection import Warehouse
+from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
+from psi_jobs.warehouse.sql import Expression, Query, Snippet, Sql, double_literal
+
+
+class Trino(Engine):
+    """A Trino cluster. The JVM limits the size of the code generated for one query."""
+
+    extra = "trino"
+    # Compressing a baseline's values takes the coordinator four times as long as sending them.
+    connect_args: ClassVar[ConnectArgs] = {"http_headers": {"Accept-Encoding": "identity"}}
+    begin = ("SET SESSION query_max_run_time = '{ms}ms'",)
+    double = "CAST({} AS DOUBLE)"
+    text = "CAST({} AS VARCHAR)"
+    row_hash = "crc32(to_utf8(concat_ws(',', {})))"
+    hashable = "CAST({} AS VARCHAR)"
+    select_entries = 250
+    stacked_features = 50
+    stacking = "cross"
+
+    def column_types(self, warehouse: Warehouse, described: Described) -> list[ColumnType]:
+        return types_by_sql_name(described)
+
+    def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
+        """Count the cells with one histogram, which keeps the generated code small."""
+        # width_bucket refuses NaN, and an infinite bound.
+        bounds = ", ".join(map(double_literal, padded_cuts(cuts)[:-1]))
+        template = f"histogram(IF(is_finite({{0}}), width_bucket({{0}}, ARRAY[{bounds}])))"
+
+        def decode(answers: Sequence[Any], rows: int) -> Cells:
+            rows_by_slot = answers[0] or {}
+            slots = range(1, len(cuts) + 2)
+            return with_missing([rows_by_slot.get(slot, 0) for slot in slots], rows)
+
+        return Aggregates([Snippet(template, value)], decode)
+
+    def column_pieces(self, warehouse: Warehouse, query: Query) -> Iterator[list[Values]]:
+        join_values = "array_join(array_agg(to_hex(to_ieee754_64(coalesce({}, nan())))), '')"
+        # A whole column would pass the limit on the size of one value.
+        return joined_columns(warehouse, query, join_values, split_by="random(1024)")

@@ -1,0 +1,173 @@
+"""The long layout: a log with a row for each model, feature, value and time."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from psi_jobs.config import limits
+from psi_jobs.config.model import LongLayout
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.periods import Period
+from psi_jobs.stats.cells import cell_of_slot
+from psi_jobs.stats.fit import Values
+from psi_jobs.warehouse.count_numbers import count_columns
+from psi_jobs.warehouse.failures import TornRead
+from psi_jobs.warehouse.grouping import (
+    Group,
+    GroupCells,
+    Grouping,
+    NumericColumn,
+    cell_offsets,
+    decoded,
+)
+from psi_jobs.warehouse.source import POSITION, Source, ValueFilter
+from psi_jobs.warehouse.sql import Expression, Query, choose, column, integer, numbered
+
+
+class _LoggedFeature(NamedTuple):
+    rows: int
+    holds: ColumnType
+
+
+class LongSource(Source):
+    """Rows in which one column names the feature, and another holds its value."""
+
+    doubles_per_value = 2  # the feature's position, and the value
+
+    @property
+    def layout(self) -> LongLayout:
+        assert self.settings.long
+        return self.settings.long
+
+    def select(self, period: Period | None, *entries: Expression) -> Query:
+        query = super().select(period, *entries)
+        if not self.layout.model_column:
+            return query
+        model = self.layout.model or self.settings.model
+        found = self.find(self.layout.model_column, "long")
+        is_key = self.columns[found].is_number and model.isdecimal()
+        return query.where(column(found) == (int(model) if is_key else model))
+
+    def features(self, period: Period | None) -> dict[str, ColumnType]:
+        return {name: logged.holds for name, logged in self._logged_features(period).items()}
+
+    def number(self, feature: str) -> Expression:
+        return self._number
+
+    def level(self, feature: str, holds: ColumnType) -> Expression:
+        return self.column_as_level(self._value_column if holds.is_number else self._text_column)
+
+    def rows_of(self, query: Query, feature: str) -> Query:
+        return self.stacked(query, [feature])
+
+    def stacked(self, query: Query, features: Sequence[str]) -> Query:
+        texts = [self.sql.level(sa.literal(name, sa.Unicode), ColumnType.TEXT) for name in features]
+        listed = numbered(len(features), texts)
+        # As an inner join, SQLite would scan the log once for each name.
+        is_named = self.column_as_level(self._name_column) == listed.c.psi_name
+        query = query.outerjoin_from(self.relation, listed, is_named)
+        query = query.where(sa.func.coalesce(POSITION, integer(-1)) >= integer(0))
+        if self.columns[self._name_column] is not ColumnType.TEXT:
+            return query
+        # The same test on the bare column lets indexes and partitions on it work.
+        return query.where(column(self._name_column).in_(features))
+
+    def count_numbers(self, grouping: Grouping, features: Sequence[NumericColumn]) -> GroupCells:
+        starts = cell_offsets(features)
+        cells = {
+            group: np.concatenate([rows, np.zeros(starts[-1] - 1, np.int64)])
+            for group, rows in count_columns(grouping, []).items()
+        }
+        size = self.sql.engine.stacked_features
+        for first in range(0, len(features), size):
+            query = self.plan_slot_query(grouping, features[first : first + size])
+            for row in self.warehouse.rows(query):
+                position, slot, count = row[grouping.width :]
+                if (group := grouping.group_of(row)) not in cells:
+                    raise TornRead
+                at = first + position
+                cells[group][starts[at] + cell_of_slot(slot, features[at].cuts)] += count
+        return cells
+
+    def plan_slot_query(self, grouping: Grouping, features: Sequence[NumericColumn]) -> Query:
+        """Plan a query for the rows in each group, feature and slot."""
+        values = grouping.select(POSITION, self._number)
+        rows = self.stacked(values, [feature.name for feature in features]).subquery("psi_rows")
+        slot = choose(rows.c.v0, [self.sql.slot(rows.c.v1, feature.cuts) for feature in features])
+        slots = sa.select(*grouping.keys(rows), rows.c.v0, slot.label("slot")).subquery("psi_slots")
+        return sa.select(*slots.c, sa.func.count()).group_by(*slots.c)
+
+    def totals_agree(self, feature_rows: Mapping[Group, int], rows: Mapping[Group, int]) -> bool:
+        return feature_rows.keys() <= rows.keys()
+
+    @property
+    def features_a_read(self) -> int:
+        return self.sql.engine.stacked_features
+
+    def rows_by_feature(
+        self, features: Collection[str], period: Period | None, rows: int
+    ) -> dict[str, int]:
+        return {name: logged.rows for name, logged in self._logged_features(period).items()}
+
+    def select_values(self, features: Sequence[str], period: Period | None) -> Query:
+        entries = self.sql.double(POSITION).label("v0"), self._number.label("v1")
+        return self.stacked(self.select(period, *entries), features)
+
+    def rows_to_hold(self, values: int, features: int) -> int:
+        return values * features
+
+    def split_values(self, columns: list[Values], features: int) -> list[Values]:
+        positions, values = columns
+        return [values[positions == position] for position in range(features)]
+
+    def select_extremes(self, values: sa.Subquery, filters: Sequence[ValueFilter]) -> Query:
+        kept = choose(values.c.v0, [keep(values.c.v1) for keep in filters])
+        ends = sa.select(sa.func.min(kept), sa.func.max(kept))
+        return ends.group_by(values.c.v0).order_by(values.c.v0)
+
+    @property
+    def _number(self) -> Expression:
+        return self.sql.double(column(self._value_column))
+
+    @cached_property
+    def _name_column(self) -> str:
+        return self.find(self.layout.feature_column, "long")
+
+    @cached_property
+    def _value_column(self) -> str:
+        name = self.find(self.layout.value_column, "long")
+        if not self.columns[name].compares_with(ColumnType.DOUBLE):
+            raise self.config_error_for(
+                "long",
+                f"{name!r} holds {self.columns[name]}, not numbers. Use a `query` to split it "
+                "into a numeric value_column and a text_column.",
+            )
+        return name
+
+    @cached_property
+    def _text_column(self) -> str:
+        return self.find(self.layout.text_column or self.layout.value_column, "long")
+
+    def _logged_features(self, period: Period | None) -> dict[str, _LoggedFeature]:
+        rows = self.select(
+            period,
+            self.column_as_level(self._name_column).label("c0"),
+            column(self._value_column).label("c1"),
+            column(self._text_column).label("c2"),
+        ).subquery()
+        counts = sa.func.count(), sa.func.count(rows.c.c1), sa.func.count(rows.c.c2)
+        query = sa.select(rows.c.c0, *counts).where(rows.c.c0.is_not(None)).group_by(rows.c.c0)
+        found = self.warehouse.rows(query.limit(limits.FEATURES + 1))
+        if len(found) > limits.FEATURES:
+            reason = f"feature_column has over {limits.FEATURES:,} names."
+            raise self.config_error_for("long", reason)
+        logged = {}
+        for name, total, numbers, texts in found:
+            # A log may repeat each number as text.
+            holder = self._value_column if numbers * 2 >= texts else self._text_column
+            holds = self.columns[holder] if numbers or texts else ColumnType.EMPTY
+            logged[decoded(name)] = _LoggedFeature(total, holds)
+        return dict(sorted(logged.items()))

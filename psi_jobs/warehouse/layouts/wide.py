@@ -1,0 +1,73 @@
+"""The wide layout: a row for each case, and a column for each feature."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import sqlalchemy as sa
+
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.periods import Period
+from psi_jobs.stats.fit import Values
+from psi_jobs.warehouse.count_numbers import count_columns
+from psi_jobs.warehouse.grouping import Group, GroupCells, Grouping, NumericColumn
+from psi_jobs.warehouse.source import POSITION, Source, ValueFilter
+from psi_jobs.warehouse.sql import Expression, Query, column, integer, numbered
+
+
+class WideSource(Source):
+    """Rows in which every column but the time column could be a feature."""
+
+    def features(self, period: Period | None) -> dict[str, ColumnType]:
+        time_column = find_name(self.settings.time_column, self.columns)
+        return {name: holds for name, holds in self.columns.items() if name != time_column}
+
+    def number(self, feature: str) -> Expression:
+        return self.sql.double(column(self.find(feature, "features")))
+
+    def level(self, feature: str, holds: ColumnType) -> Expression:
+        return self.column_as_level(feature)
+
+    def rows_of(self, query: Query, feature: str) -> Query:
+        return query
+
+    def stacked(self, query: Query, features: Sequence[str]) -> Query:
+        positions, is_outer = numbered(len(features)), self.sql.engine.stacking == "outer"
+        return query.join_from(self.relation, positions, integer(1) == integer(1), isouter=is_outer)
+
+    def stacked_levels(self, query: Query, types: Mapping[str, ColumnType]) -> Query:
+        if self.sql.engine.stacking != "lateral":
+            return super().stacked_levels(query, types)
+        names = sa.column("psi_position", sa.Integer), sa.column("psi_level", sa.Text)
+        pairs = [(integer(at), self.column_as_level(name)) for at, name in enumerate(types)]
+        levels = sa.values(*names, name="psi_features").data(pairs).lateral()
+        stacked = query.join_from(self.relation, levels, sa.true())
+        return stacked.add_columns(POSITION.label("v0"), column("psi_level").label("v1"))
+
+    def count_numbers(self, grouping: Grouping, features: Sequence[NumericColumn]) -> GroupCells:
+        return count_columns(grouping, features)
+
+    def totals_agree(self, feature_rows: Mapping[Group, int], rows: Mapping[Group, int]) -> bool:
+        return feature_rows == rows
+
+    @property
+    def features_a_read(self) -> int:
+        return self.sql.engine.select_entries - 1
+
+    def rows_by_feature(
+        self, features: Collection[str], period: Period | None, rows: int
+    ) -> dict[str, int]:
+        return dict.fromkeys(features, rows)
+
+    def select_values(self, features: Sequence[str], period: Period | None) -> Query:
+        values = (self.number(name).label(f"v{at}") for at, name in enumerate(features))
+        return self.select(period, *values)
+
+    def rows_to_hold(self, values: int, features: int) -> int:
+        return values
+
+    def split_values(self, columns: list[Values], features: int) -> list[Values]:
+        return columns
+
+    def select_extremes(self, values: sa.Subquery, filters: Sequence[ValueFilter]) -> Query:
+        kept = [keep(value) for keep, value in zip(filters, values.c, strict=True)]
+        return sa.select(*(end(value) for value in kept for end in (sa.func.min, sa.func.max)))
