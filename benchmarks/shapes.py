@@ -13,7 +13,7 @@ from benchmarks.harness import PSI_JOBS, cost_of, day, header, output_of, row, s
 from benchmarks.peers import seconds_in_memory
 from benchmarks.tables import DOUBLE, MIXED, SPARSE, level
 from benchmarks.targets import MILLION, NewProject, counting_step
-from psi_jobs.jobs.init import airflow_environment
+from psi_jobs.jobs.setup.airflow_files import airflow_environment
 from tests.support import databases, servers
 from tests.support.databases import Database
 

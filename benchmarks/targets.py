@@ -11,10 +11,10 @@ import sqlalchemy as sa
 import psi_jobs
 from benchmarks import peers, tables
 from benchmarks.harness import Project, cost_of, day, header, output_of, peer_command, row, seconds
-from psi_jobs.config.load import load
+from psi_jobs.config.load import load_project
 from psi_jobs.domain.periods import Period
 from psi_jobs.history import baselines
-from psi_jobs.history.database import open_history
+from psi_jobs.history.opening import open_history
 from psi_jobs.jobs.sources import model_source
 from psi_jobs.warehouse.counting import count_days
 from psi_jobs.warehouse.source import Source
@@ -38,7 +38,7 @@ def within(work: str, ours: float, other: str, theirs: float, target: float) -> 
 
 def counting_step(project: Project, repeats: int = 5) -> tuple[float, float]:
     """Seconds to count day 1, and to sum its columns. Each starts on a new connection."""
-    config, period = load(project.config), Period(day(1), day(1))
+    config, period = load_project(project.config), Period(day(1), day(1))
     with open_history(config) as history:
         baseline = baselines.latest(history, "m0")
 

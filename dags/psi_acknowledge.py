@@ -8,12 +8,12 @@ from datetime import timedelta
 
 from airflow.sdk import DAG, Param, get_current_context, task
 
-from psi_jobs.jobs import scheduled
+from psi_jobs.airflow import tasks
 
 
 @task(execution_timeout=timedelta(hours=2))
 def acknowledge() -> None:
-    scheduled.acknowledge(get_current_context())
+    tasks.acknowledge(get_current_context())
 
 
 with DAG(

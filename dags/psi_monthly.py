@@ -4,27 +4,26 @@ from datetime import UTC, datetime, timedelta
 
 from airflow.sdk import DAG, CronTriggerTimetable, Param, get_current_context, task
 
-from psi_jobs.config.load import load_valid_sections
-from psi_jobs.jobs import scheduled
+from psi_jobs.airflow import tasks
 
-site, _ = load_valid_sections()
+settings = tasks.dag_settings()
 
 
 @task(
-    retries=site.retries,
-    retry_delay=timedelta(minutes=site.retry_minutes),
-    execution_timeout=timedelta(minutes=site.task_timeout_minutes),
+    retries=settings.retries,
+    retry_delay=timedelta(minutes=settings.retry_minutes),
+    execution_timeout=timedelta(minutes=settings.task_timeout_minutes),
 )
 def send_pack() -> None:
-    with scheduled.failing_at_once():
-        scheduled.send_pack(get_current_context())
+    with tasks.retrying_only_if_transient():
+        tasks.send_pack(get_current_context())
 
 
 with DAG(
     "psi_monthly",
     description="The monthly drift monitoring pack",
     doc_md=__doc__,
-    schedule=CronTriggerTimetable(site.monthly_schedule, timezone=site.timezone),
+    schedule=CronTriggerTimetable(settings.monthly_schedule, timezone=settings.timezone),
     start_date=datetime(2000, 1, 1, tzinfo=UTC),
     catchup=False,
     is_paused_upon_creation=False,

@@ -10,31 +10,29 @@ from datetime import UTC, datetime, timedelta
 from airflow.sdk import DAG, CronTriggerTimetable, Param, TriggerRule, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException
 
-from psi_jobs.config.load import load_valid_sections
-from psi_jobs.jobs import scheduled
+from psi_jobs.airflow import tasks
 
-# Read leniently: a typo in one model must not take the DAG, and so the email about it, away.
-site, _ = load_valid_sections()
+settings = tasks.dag_settings()
 
 
 @task
 def models() -> list[str]:
-    with scheduled.failing_at_once():
-        return scheduled.model_names(get_current_context())
+    with tasks.retrying_only_if_transient():
+        return tasks.model_names(get_current_context())
 
 
 @task(map_index_template="{{ model_name }}")
 def measure(model: str) -> None:
     context = get_current_context()
     context["model_name"] = model  # type: ignore[typeddict-unknown-key]
-    with scheduled.failing_at_once():
-        scheduled.measure(model, context)
+    with tasks.retrying_only_if_transient():
+        tasks.measure(model, context)
 
 
 @task(trigger_rule=TriggerRule.ALL_DONE)
 def notify() -> None:
-    with scheduled.failing_at_once():
-        scheduled.finish(get_current_context())
+    with tasks.retrying_only_if_transient():
+        tasks.notify(get_current_context())
 
 
 @task(trigger_rule=TriggerRule.ONE_FAILED, retries=0)
@@ -47,7 +45,7 @@ with DAG(
     "psi_nightly",
     description="Population Stability Index of every AML model",
     doc_md=__doc__,
-    schedule=CronTriggerTimetable(site.schedule, timezone=site.timezone),
+    schedule=CronTriggerTimetable(settings.schedule, timezone=settings.timezone),
     start_date=datetime(2000, 1, 1, tzinfo=UTC),
     catchup=False,
     is_paused_upon_creation=False,
@@ -61,9 +59,9 @@ with DAG(
         )
     },
     default_args={
-        "retries": site.retries,
-        "retry_delay": timedelta(minutes=site.retry_minutes),
-        "execution_timeout": timedelta(minutes=site.task_timeout_minutes),
+        "retries": settings.retries,
+        "retry_delay": timedelta(minutes=settings.retry_minutes),
+        "execution_timeout": timedelta(minutes=settings.task_timeout_minutes),
     },
     tags={"psi-jobs"},
 ) as psi_nightly:

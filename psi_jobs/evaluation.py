@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import date
 
 from psi_jobs.causes import with_likely_causes
+from psi_jobs.causes.onset import DAYS_NEEDED, Onset, find_onset
 from psi_jobs.checks import CHECKS
 from psi_jobs.checks.evidence import Evidence, Observations
 from psi_jobs.config.model import Model
@@ -15,7 +16,8 @@ from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.counts import WHOLE, Counts, add_counts, counts_of, rows_in
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.method import Rules
-from psi_jobs.domain.problems import Gap, Problem, Scope
+from psi_jobs.domain.periods import Period
+from psi_jobs.domain.problems import AlertKey, Gap, Problem, Scope
 from psi_jobs.domain.results import Result, Status, Verdict
 from psi_jobs.stats.judge import judge_all
 
@@ -58,6 +60,15 @@ def failed_measurement(
         for feature, rules in monitored_rules(model, baseline).items()
     ]
     return Measurement(model.name, model.period(day), results, [problem], baseline.id)
+
+
+def onset_of(
+    model: Model, baseline: Baseline, observed: Observations, key: AlertKey, day: date
+) -> Onset:
+    """Date the drift that `key` names, which is in breach in the period ending on `day`."""
+    before = baseline.counts[key.segment].features[key.feature]
+    days = observed.days_of(key.feature, key.segment, Period.ending(day, DAYS_NEEDED))
+    return find_onset(baseline.features[key.feature].bins, before, days, model.period(day))
 
 
 def monitored_rules(model: Model, baseline: Baseline) -> dict[str, Rules]:

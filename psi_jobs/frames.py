@@ -88,7 +88,7 @@ def compare(baseline: pd.DataFrame, current: pd.DataFrame, **settings: Any) -> p
             "current_rows": [verdict.current_rows for verdict in verdicts],
             "noise_bound": numbers([verdict.bound for verdict in verdicts]),
             "note": [verdict.note for verdict in verdicts],
-            "bins": [[row._asdict() for row in verdict.bins] for verdict in verdicts],
+            "bins": [verdict.bins.as_dicts() for verdict in verdicts],
         }
     )
     seen = {*matches, *matches.values()}

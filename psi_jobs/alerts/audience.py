@@ -1,45 +1,33 @@
-"""Who reads about which model, and whether tonight is worth an email to them."""
+"""Who reads about which model, and whether tonight is worth a message to them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
-from email.utils import parseaddr
 from typing import NamedTuple
 
 from psi_jobs.alerts.records import Alert, Event, Severity
-from psi_jobs.config.model import Model
-from psi_jobs.config.project import Email
-from psi_jobs.domain.measurement import PROJECT
 
 REMINDER_DAYS = 7
 
 
+@dataclass(frozen=True)
+class Audience:
+    """The recipients of one channel, each with the names of the models that they read about."""
+
+    regular: Mapping[str, Sequence[str]]  # PROJECT among the names means the project's problems
+    critical: Mapping[str, Sequence[str]] = field(default_factory=dict)  # only while critical
+    every_night: bool = False
+
+    @property
+    def recipients(self) -> list[str]:
+        return list({**self.regular, **self.critical})
+
+
 class Mailing(NamedTuple):
+    """The models that a recipient hears about tonight, and why they get a message."""
+
     models: tuple[str, ...]
     reason: str
-
-
-def mailbox(address: str) -> str:
-    return parseaddr(address)[1]
-
-
-def readers(
-    email: Email, models: Sequence[Model]
-) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-    """For each address: the models it always reads about, and those it reads about if critical."""
-    regular: dict[str, list[str]] = {}
-    critical: dict[str, list[str]] = {}
-    spelling: dict[str, str] = {}
-
-    def add(table: dict[str, list[str]], addresses: Iterable[str], model: str) -> None:
-        for address in map(mailbox, addresses):
-            table.setdefault(spelling.setdefault(address.lower(), address), []).append(model)
-
-    add(regular, email.to, PROJECT)
-    for model in models:
-        add(regular, model.email.to or email.to, PROJECT)
-        add(regular, model.email.to or email.to, model.name)
-        add(critical, [*email.critical_to, *model.email.critical_to], model.name)
-    return regular, critical
 
 
 def reason_to_mail(
@@ -55,31 +43,28 @@ def reason_to_mail(
 
 
 def plan_mail(
-    audience: tuple[Mapping[str, list[str]], Mapping[str, list[str]]],
-    alerts: Iterable[Alert],
-    events: Iterable[Event],
+    audience: Audience,
+    open_alerts: Iterable[Alert],
+    unreported: Iterable[Event],
     last_message: Mapping[str, date],
     night: date,
-    every_night: bool,
 ) -> dict[str, Mailing]:
-    """The addresses to write to tonight, given the open alerts and the events not yet reported."""
-    regular, critical = audience
-    news = [event for event in events if event.kind.is_news]
+    """Choose the recipients to write to tonight."""
+    news = [event for event in unreported if event.kind.is_news]
     with_news = {event.model for event in news}
     with_critical_news = {event.model for event in news if event.level is Severity.CRITICAL}
     in_trouble = with_critical_news | {
         alert.model
-        for alert in alerts
+        for alert in open_alerts
         if alert.peak is Severity.CRITICAL and not alert.acknowledged_until
     }
     plan = {}
-    for address in {**regular, **critical}:
-        own = regular.get(address, [])
-        extra = [model for model in critical.get(address, []) if model in in_trouble]
-        has_news = not (with_news.isdisjoint(own) and with_critical_news.isdisjoint(extra))
-        reason = reason_to_mail(
-            has_news, last_message.get(address), night, every_night and bool(own)
-        )
-        if reason and (own or extra):
-            plan[address] = Mailing(tuple(sorted({*own, *extra})), reason)
+    for recipient in audience.recipients:
+        usual = audience.regular.get(recipient, [])
+        extra = [model for model in audience.critical.get(recipient, []) if model in in_trouble]
+        has_news = bool(with_news.intersection(usual) or with_critical_news.intersection(extra))
+        every_night = audience.every_night and bool(usual)
+        reason = reason_to_mail(has_news, last_message.get(recipient), night, every_night)
+        if reason and (usual or extra):
+            plan[recipient] = Mailing(tuple(sorted({*usual, *extra})), reason)
     return plan

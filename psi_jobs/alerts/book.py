@@ -8,7 +8,7 @@ from psi_jobs.alerts.symptoms import Symptom, cleared_by, explains_drift, sympto
 from psi_jobs.causes.onset import Onset
 from psi_jobs.domain.causes import Pace
 from psi_jobs.domain.measurement import Measurement
-from psi_jobs.domain.problems import DRIFT, AlertKey
+from psi_jobs.domain.problems import DRIFT, AlertKey, drift_key
 
 CLEAR_NIGHTS = 2  # in a row, before an alert resolves
 
@@ -85,7 +85,7 @@ class AlertBook:
     def _raise(self, symptoms: Mapping[AlertKey, Symptom], measurement: Measurement) -> None:
         # A feature's own drift goes first, because it decides whether the others are news.
         for key in sorted(symptoms, key=explains_drift):
-            is_covered = explains_drift(key) and AlertKey(DRIFT, key.feature) in self.open
+            is_covered = explains_drift(key) and drift_key(key.feature) in self.open
             if key in self.open:
                 self._update(self.open[key], symptoms[key], measurement.day, is_covered)
             elif not is_covered:

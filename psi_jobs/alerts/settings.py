@@ -7,18 +7,19 @@ from psi_jobs.config.model import Model
 from psi_jobs.phrases import listing
 
 
-def settings_of(model: Model) -> dict[str, Any]:
-    own = {name.casefold(): model.rules(name)._asdict() for name in model.overrides}
+def recorded_settings(model: Model) -> dict[str, Any]:
+    """Return the settings that each night stores, for the next one to compare with its own."""
+    overridden = {name.casefold(): model.rules(name)._asdict() for name in model.overrides}
     usual = model.rules()._asdict()
     return {
         "rules": usual,
-        "overrides": {name: rules for name, rules in own.items() if rules != usual},
+        "overrides": {name: rules for name, rules in overridden.items() if rules != usual},
         "exclude": sorted(name.casefold() for name in model.exclude),
         "features": sorted(name.casefold() for name in model.features),
     }
 
 
-def changes(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
+def describe_changes(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
     def describe(old: dict[str, Any], new: dict[str, Any]) -> str:
         return ", ".join(
             f"{key} from {old[key]} to {new[key]}" for key in new if old[key] != new[key]

@@ -8,7 +8,7 @@ from psi_jobs.alerts.records import Severity
 from psi_jobs.domain.causes import Cause, LikelyCause
 from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.measurement import Measurement
-from psi_jobs.domain.problems import DRIFT, AlertKey, Gap, Scope
+from psi_jobs.domain.problems import DRIFT, AlertKey, Gap, Scope, drift_key
 from psi_jobs.domain.results import Status
 
 
@@ -27,10 +27,10 @@ def symptoms_in(measurement: Measurement) -> dict[AlertKey, Symptom]:
         key = problem.key
         symptoms[key] = Symptom(Severity.PROBLEM, problem.message)
         if problem.policy.explains_drift:
-            explanations[AlertKey(DRIFT, key.feature, key.segment)].append(problem.message)
+            explanations[drift_key(key.feature, key.segment)].append(problem.message)
     for result in measurement.results:
         if result.verdict.status.is_breach:
-            key = AlertKey(DRIFT, result.feature, result.segment)
+            key = drift_key(result.feature, result.segment)
             lead = result.lead or LikelyCause(Cause.RESHAPED, "")
             message = " ".join([lead.sentence, *explanations[key]])
             symptoms[key] = Symptom(Severity(result.verdict.status), message, lead.cause)

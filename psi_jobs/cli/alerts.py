@@ -2,17 +2,21 @@
 
 from collections import Counter
 from datetime import UTC, date, datetime
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from psi_jobs.alerts.records import Alert, State
 from psi_jobs.cli import options
 from psi_jobs.cli.options import Actor, Config, End, Json, Models, Start, day_option, project_from
-from psi_jobs.cli.output import print_json, print_table, say, warn
+from psi_jobs.cli.output import Figures, ascii_json, print_table, say, warn
 from psi_jobs.phrases import listing, plural
 
+if TYPE_CHECKING:
+    from psi_jobs.jobs.review.status import JobHealth
+
 EVENT_ROWS = 500
+SUBJECT_HEADERS = ("Model", "Feature", "Segment", "Kind")
 
 
 def status(config: Config = None, as_json: Json = False) -> None:
@@ -20,61 +24,57 @@ def status(config: Config = None, as_json: Json = False) -> None:
 
     Call it from a monitor outside Airflow, which cannot report a run that never started.
     """
-    from psi_jobs.jobs import oversight
+    from psi_jobs.jobs.review.status import job_health
 
-    found = oversight.status(project_from(config, offline=True), datetime.now(UTC))
+    health = job_health(project_from(config, offline=True), datetime.now(UTC))
     if as_json:
-        print_json(
-            {
-                "due": found.due,
-                "overdue": found.overdue,
-                "runs": [run._asdict() for run in found.runs],
-                "alerts": list(map(_alert_json, found.alerts)),
-                "undelivered": [mail._asdict() for mail in found.undelivered],
-            }
-        )
+        print(ascii_json(_health_json(health)))
     else:
-        print_table(
-            ("Model", "Last night", "Outcome", "Finished"),
-            [
-                (*run[:3], run.finished_at and f"{run.finished_at:%Y-%m-%d %H:%M} UTC")
-                for run in found.runs
-            ],
-        )
-        say()
-        say(f"{plural(len(found.alerts), 'open alert')}.")
-        if found.alerts:
-            print_table(
-                (
-                    " Alert",
-                    "Model",
-                    "Feature",
-                    "Segment",
-                    "Kind",
-                    "Level",
-                    "State",
-                    "Since",
-                    "Until",
-                ),
-                [
-                    (
-                        str(a.id),
-                        a.model,
-                        *a.key[1:3],
-                        a.key.kind,
-                        a.severity,
-                        a.state,
-                        a.since,
-                        a.acknowledged_until,
-                    )
-                    for a in found.alerts
-                ],
-            )
-    for mail in found.undelivered:
-        warn(f"The email of {mail.night} has not reached {mail.recipient}. {mail.error or ''}")
-    if found.overdue:
-        warn(f"Overdue: the night of {found.due} has not run for {listing(found.overdue)}.")
-    raise typer.Exit(0 if found.is_healthy else 1)
+        _print_health(health)
+    for mail in health.undelivered:
+        error = mail.last_error or ""
+        warn(f"The {mail.channel} of {mail.night} has not reached {mail.recipient}. {error}")
+    if health.overdue:
+        warn(f"Overdue: the night of {health.due} has not run for {listing(health.overdue)}.")
+    raise typer.Exit(0 if health.is_healthy else 1)
+
+
+def _print_health(health: "JobHealth") -> None:
+    runs = [
+        (model, night, outcome, finished_at and f"{finished_at:%Y-%m-%d %H:%M} UTC")
+        for model, night, outcome, finished_at in health.runs
+    ]
+    print_table(("Model", "Last night", "Outcome", "Finished"), runs)
+    say()
+    say(f"{plural(len(health.alerts), 'open alert')}.")
+    rows = [
+        (str(a.id), *_subject_cells(a), a.severity, a.state, a.since, a.acknowledged_until)
+        for a in health.alerts
+    ]
+    if rows:
+        print_table((Figures("Alert"), *SUBJECT_HEADERS, "Level", "State", "Since", "Until"), rows)
+
+
+def _subject_cells(alert: Alert) -> tuple[str, ...]:
+    return alert.model, alert.key.feature, alert.key.segment, alert.key.kind
+
+
+def _health_json(health: "JobHealth") -> dict[str, Any]:
+    return {
+        "due": health.due,
+        "overdue": health.overdue,
+        "runs": [run._asdict() for run in health.runs],
+        "alerts": list(map(_alert_json, health.alerts)),
+        "undelivered": [
+            {
+                "night": mail.night,
+                "recipient": mail.recipient,
+                "attempts": mail.attempts,
+                "error": mail.last_error,
+            }
+            for mail in health.undelivered
+        ],
+    }
 
 
 def _alert_json(alert: Alert) -> dict[str, Any]:
@@ -106,10 +106,10 @@ def acknowledge(
     config: Config = None,
 ) -> None:
     """Acknowledge alerts. They reopen if they escalate, or after the end date."""
-    from psi_jobs.jobs import oversight
+    from psi_jobs.jobs.review import decisions
 
     project = project_from(config, offline=True)
-    for alert in oversight.acknowledge(project, alerts, until, reason, options.actor(by)):
+    for alert in decisions.acknowledge(project, alerts, until, reason, options.actor(by)):
         subject = f"{alert.model} {alert.key.feature or alert.key.kind}".strip()
         say(f"Alert {alert.id} ({subject}) is acknowledged until {until}.")
 
@@ -123,7 +123,7 @@ def replay(
     config: Config = None,
 ) -> None:
     """Show the alerts and emails that other thresholds would have caused. It changes nothing."""
-    from psi_jobs.jobs import replay as job
+    from psi_jobs.jobs.review import replay as job
 
     project = project_from(config, offline=True)
     given = {"warning": warning, "critical": critical}
@@ -132,9 +132,9 @@ def replay(
     nights, stored, tried = job.replay(project, project.select(model), period, thresholds)
     if tried.events:
         print_table(
-            ("Night", "Event", "Model", "Feature", "Segment", "Kind", "Level"),
+            ("Night", "Event", *SUBJECT_HEADERS, "Level"),
             [
-                (e.night, e.kind, e.model, *e.alert.key[1:3], e.alert.key.kind, e.level)
+                (e.night, e.kind, *_subject_cells(e.alert), e.level)
                 for e in tried.events[-EVENT_ROWS:]
                 if e.alert
             ],
@@ -143,11 +143,15 @@ def replay(
         say(f"Those are the last {EVENT_ROWS}. Narrow them with --model, --start and --end.")
     if tried.emails:
         say()
-        print_table(("Email on", "Because", " Readers"), tried.emails[-EVENT_ROWS:])
+        print_table(("Email on", "Because", Figures("Readers")), tried.emails[-EVENT_ROWS:])
     say()
     totals = [Counter(event.kind for event in scenario.events) for scenario in (stored, tried)]
     print_table(
-        (f"Over {plural(nights, 'night')}", " Stored thresholds", " These thresholds"),
+        (
+            f"Over {plural(nights, 'night')}",
+            Figures("Stored thresholds"),
+            Figures("These thresholds"),
+        ),
         [
             *(
                 (f"Alerts {kind}", *(total[kind] for total in totals))

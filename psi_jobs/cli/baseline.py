@@ -6,7 +6,7 @@ import typer
 
 from psi_jobs.cli import options
 from psi_jobs.cli.options import Actor, Config, ModelName, Models, project_from
-from psi_jobs.cli.output import print_table, say
+from psi_jobs.cli.output import Figures, print_table, say
 from psi_jobs.domain.periods import yesterday
 from psi_jobs.errors import UsageError
 from psi_jobs.phrases import plural
@@ -25,11 +25,20 @@ def _list_by_default(context: typer.Context, config: Config = None) -> None:
 @app.command("list")
 def list_versions(model: Models = None, config: Config = None) -> None:
     """List every version, with who fitted it, when and why."""
-    from psi_jobs.jobs.baselines import versions
+    from psi_jobs.jobs.baseline.versions import every_version
 
     project = project_from(config, offline=True)
     print_table(
-        ("Model", " Version", "Period", " Rows", " Features", "Fitted (UTC)", "By", "Reason"),
+        (
+            "Model",
+            Figures("Version"),
+            "Period",
+            Figures("Rows"),
+            Figures("Features"),
+            "Fitted (UTC)",
+            "By",
+            "Reason",
+        ),
         [
             (
                 b.model,
@@ -41,7 +50,7 @@ def list_versions(model: Models = None, config: Config = None) -> None:
                 b.fitted_by,
                 b.reason,
             )
-            for b in versions(project, project.select(model))
+            for b in every_version(project, project.select(model))
         ],
     )
 
@@ -54,10 +63,12 @@ def show(
 ) -> None:
     """Show a version's features, with their exact edges or their levels."""
     from psi_jobs.domain.counts import WHOLE, LevelCounts
-    from psi_jobs.jobs.baselines import versions
+    from psi_jobs.jobs.baseline.versions import every_version
 
     project = project_from(config, offline=True)
-    found = [b for b in versions(project, [project.model(model)]) if version in (None, b.version)]
+    found = [
+        b for b in every_version(project, [project.model(model)]) if version in (None, b.version)
+    ]
     if not found:
         raise UsageError(f"{model} has no such baseline. `psi-jobs baseline list` shows them all.")
     baseline = found[-1]
@@ -82,7 +93,7 @@ def show(
                     ", ".join([*map(repr, bins.edges), *specials]),
                 )
             )
-    print_table(("Feature", "Binning", " Missing", "Edges or levels"), rows)
+    print_table(("Feature", "Binning", Figures("Missing"), "Edges or levels"), rows)
     if baseline.segments:
         say(f"Segments: {', '.join(filter(None, baseline.counts))}")
     for name, holds in baseline.unmonitored.items():
@@ -101,9 +112,9 @@ def refit(
     To move the baseline, first change its dates in the configuration. Alerts on the old version
     close as superseded.
     """
-    from psi_jobs.jobs import baselines
+    from psi_jobs.jobs.baseline import versions
 
     project = project_from(config)
     today = yesterday(project.timezone)
-    fitted = baselines.refit(project, project.model(model), reason, options.actor(by), today)
+    fitted = versions.refit(project, project.model(model), reason, options.actor(by), today)
     say(f"The baseline of {model} is now {fitted}, with {plural(fitted.rows, 'row')}.")

@@ -2,19 +2,20 @@
 
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from psi_jobs.cli import options
 from psi_jobs.cli.options import Config, End, ModelName, Models, Start, day_option, project_from
-from psi_jobs.cli.output import decimals, exit_status, print_table, say, warn
-from psi_jobs.domain.periods import DAY, Period, yesterday
+from psi_jobs.cli.output import Figures, decimals, exit_status, print_table, say, warn
+from psi_jobs.domain.periods import Period, last_complete_month, yesterday
+from psi_jobs.domain.results import Verdict
 from psi_jobs.errors import UsageError
 from psi_jobs.phrases import plural
 
 if TYPE_CHECKING:
-    from psi_jobs.jobs.explain import Explanation
+    from psi_jobs.jobs.review.explain import Explanation
 
 
 def explain(
@@ -36,7 +37,7 @@ def explain(
     config: Config = None,
 ) -> None:
     """Print the working behind a result. Only --sql and --sensitivity need the warehouse."""
-    from psi_jobs.jobs import explain as job
+    from psi_jobs.jobs.review import explain as job
 
     project = project_from(config, offline=not (sql or sensitivity))
     found = job.explain(project, project.model(model), feature, day, segment)
@@ -46,7 +47,14 @@ def explain(
     if sensitivity:
         say()
         print_table(
-            ("Strategy", " Bins asked", " Bins used", " PSI", " Noise bound", "Status"),
+            (
+                "Strategy",
+                Figures("Bins asked"),
+                Figures("Bins used"),
+                Figures("PSI"),
+                Figures("Noise bound"),
+                "Status",
+            ),
             [
                 (strategy, bins, len(v.bins), decimals(v.psi), decimals(v.bound), v.status)
                 for strategy, bins, v in job.sensitivity(project, found)
@@ -60,23 +68,7 @@ def _print_working(found: "Explanation") -> None:
     say(f"Baseline {found.baseline}")
     if verdict.bins:
         say()
-        rows = [
-            (*row[:1], *row[2:4], *(decimals(value, 6) for value in row[4:]))
-            for row in verdict.bins
-        ]
-        total = (
-            "Total",
-            verdict.baseline_rows,
-            verdict.current_rows,
-            "",
-            "",
-            "",
-            decimals(verdict.psi, 6),
-        )
-        print_table(
-            ("Bin", " Baseline", " Current", " Share P", " Share Q", " Log ratio", " Contribution"),
-            [*rows, total],
-        )
+        _print_bins(verdict)
     say()
     say(f"Status: {verdict.status}{f' ({verdict.note})' if verdict.note else ''}")
     if verdict.psi is not None:
@@ -94,7 +86,7 @@ def _print_working(found: "Explanation") -> None:
     if found.segments:
         say()
         print_table(
-            ("Segment", "Status", " PSI", " Noise bound", " Rows"),
+            ("Segment", "Status", Figures("PSI"), Figures("Noise bound"), Figures("Rows")),
             [
                 (
                     r.segment,
@@ -106,6 +98,18 @@ def _print_working(found: "Explanation") -> None:
                 for r in found.segments
             ],
         )
+
+
+def _print_bins(verdict: Verdict) -> None:
+    rows: list[tuple[Any, ...]] = []
+    for row in verdict.bins:
+        working = row.baseline_share, row.current_share, row.log_ratio, row.contribution
+        figures = (decimals(value, 6) for value in working)
+        rows.append((row.label, row.baseline_count, row.current_count, *figures))
+    psi = decimals(verdict.psi, 6)
+    rows.append(("Total", verdict.baseline_rows, verdict.current_rows, "", "", "", psi))
+    headers = "Baseline", "Current", "Share P", "Share Q", "Log ratio", "Contribution"
+    print_table(("Bin", *map(Figures, headers)), rows)
 
 
 def report(
@@ -122,7 +126,7 @@ def report(
     config: Config = None,
 ) -> None:
     """Build the monitoring pack for a month or a range: one HTML file, from history alone."""
-    from psi_jobs.jobs.pack import write_pack
+    from psi_jobs.jobs.review.pack import write_pack
 
     project = project_from(config, offline=not send)
     if bool(start) != bool(end) or (month and start):
@@ -135,7 +139,7 @@ def report(
         except typer.BadParameter:
             raise UsageError(f"{month!r} is not a month. Write it as YYYY-MM.") from None
     else:
-        period = Period.month_of(yesterday(project.timezone) + DAY).previous()
+        period = last_complete_month(yesterday(project.timezone))
     outcome = write_pack(project, project.select(model), period, output, send)
     say(str(outcome.report))
     for problem in outcome.problems:
@@ -153,7 +157,7 @@ def verify(
     config: Config = None,
 ) -> None:
     """Recompute every stored PSI and status from the stored counts. Exits 1 if any differs."""
-    from psi_jobs.jobs import verify as job
+    from psi_jobs.jobs.review import verify as job
 
     project = project_from(config, offline=not recount)
     names = [known.name for known in project.select(model)] if model else []

@@ -46,9 +46,9 @@ Actor = Annotated[str | None, typer.Option("--by", help="Who is doing this. Defa
 
 
 def project_from(config: Path | None, offline: bool = False) -> "Project":
-    from psi_jobs.config.load import load
+    from psi_jobs.config.load import load_project
 
-    return load(config, offline)
+    return load_project(config, offline)
 
 
 def open_range(start: date | None, end: date | None) -> Period:

@@ -2,13 +2,19 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from psi_jobs.domain.problems import Kind
 from psi_jobs.phrases import one_line
 
 COLOURS = {"critical": "bold red", "warning": "yellow", "error": "magenta", "no_data": "magenta"}
 PIPED_WIDTH = 10_000  # lines that go to a file or a pipe are never wrapped
+
+
+class Figures(NamedTuple):
+    """The header of a column of numbers, which is aligned to the right."""
+
+    title: str
 
 
 def say(text: str = "") -> None:
@@ -24,24 +30,25 @@ def exit_status(failures: Iterable[Kind]) -> int:
     return max((kind.policy.exit_status for kind in failures), default=0)
 
 
-def print_json(value: Any) -> None:
+def ascii_json(value: Any) -> str:
     from pydantic_core import to_json
 
-    print(to_json(value, ensure_ascii=True).decode())
+    return to_json(value, ensure_ascii=True).decode()
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """A column whose header starts with a space is set to the right."""
+def print_table(headers: Sequence[str | Figures], rows: Iterable[Sequence[Any]]) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=None, pad_edge=False, header_style="bold")
     for header in headers:
-        justify: Any = "right" if header.startswith(" ") else "left"
-        table.add_column(header.strip(), justify=justify, overflow="fold")
+        if isinstance(header, Figures):
+            table.add_column(header.title, justify="right", overflow="fold")
+        else:
+            table.add_column(header, overflow="fold")
     for row in rows:
-        cells = ("" if c is None else f"{c:,}" if isinstance(c, int) else str(c) for c in row)
+        cells = map(_cell_text, row)
         table.add_row(*(Text(one_line(cell), COLOURS.get(cell, "")) for cell in cells))
     console = Console(width=None if sys.stdout.isatty() else PIPED_WIDTH)
     with console.capture() as captured:
@@ -51,3 +58,9 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def decimals(value: float | None, places: int = 4) -> str:
     return "" if value is None else f"{value:.{places}f}"
+
+
+def _cell_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return f"{value:,}" if isinstance(value, int) else str(value)

@@ -54,7 +54,7 @@ def init(
     """Read a table, and write a commented psi.yml and what Airflow needs. It overwrites nothing."""
     from psi_jobs.config.fields import check_zone
     from psi_jobs.config.load import config_path
-    from psi_jobs.jobs import init as job
+    from psi_jobs.jobs.setup import init as job
 
     try:
         check_zone(timezone)
@@ -92,10 +92,12 @@ def check(
     config: Config = None,
 ) -> None:
     """Try the configuration against the warehouse, history and SMTP. It stores nothing."""
-    from psi_jobs.jobs import check as job
+    from psi_jobs.jobs.setup import check as job
 
     project, failures = project_from(config), []
-    for subject, message, failure in job.check(project, yesterday(project.timezone), send_test):
+    for subject, message, failure in job.try_configuration(
+        project, yesterday(project.timezone), send_test
+    ):
         say(f"{'FAILED' if failure else 'ok':6}  {subject}: {message}")
         failures += [failure] if failure else []
     raise typer.Exit(exit_status(failures))

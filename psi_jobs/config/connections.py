@@ -1,6 +1,8 @@
 """Turn a configured URL or Airflow connection into a SQLAlchemy URL."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
@@ -41,3 +43,8 @@ def is_in_memory(url: URL) -> bool:
 def missing_driver(url: URL, extra: str | None) -> ConfigError:
     fix = f"psi-jobs with its `{extra}` extra" if extra else "its SQLAlchemy dialect"
     return ConfigError(f"There is no driver for {url.drivername}. Install {fix}.")
+
+
+def unless_in_url(options: Mapping[str, Any], url: URL) -> dict[str, Any]:
+    """Drop each of our options that the user has set in the URL."""
+    return {name: value for name, value in options.items() if name not in url.query}

@@ -30,7 +30,7 @@ def config_path(given: Path | None = None) -> Path:
     return given or Path(os.environ.get("PSI_JOBS_CONFIG") or "psi.yml")
 
 
-def load(path: Path | None = None, offline: bool = False) -> Project:
+def load_project(path: Path | None = None, offline: bool = False) -> Project:
     document = Document(config_path(path), offline)
     values = document.parse(document.read())
     try:
@@ -65,9 +65,9 @@ def load_valid_sections(path: Path | None = None) -> tuple[RuntimeSettings, set[
                 values |= parsed
             except (ConfigError, ValidationError):
                 broken.add(name)
-    site = RuntimeSettings.model_validate(values)
-    site._document = document
-    return site, broken
+    settings = RuntimeSettings.model_validate(values)
+    settings._document = document
+    return settings, broken
 
 
 def _word(document: Document, detail: ErrorDetails) -> tuple[KeyPath, str]:

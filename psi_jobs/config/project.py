@@ -77,6 +77,11 @@ class RuntimeSettings(Section):
     def all_models(self) -> Sequence[Model]:
         return ()
 
+    @property
+    def knows_models(self) -> bool:
+        """False when the file is broken, and only some of its sections could be read."""
+        return bool(self.all_models())
+
 
 class Project(RuntimeSettings):
     warehouse: DatabaseUrl = Field(description="A SQLAlchemy URL, or airflow:<conn_id>.")

@@ -9,18 +9,19 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from psi_jobs.config.load import load
+from psi_jobs.config.load import load_project
 from psi_jobs.config.project import Project
 from psi_jobs.demo.data import FIRST_NIGHT, baseline_period, write_warehouse
 from psi_jobs.demo.mailbox import mailbox
 from psi_jobs.domain.periods import DAY, Period, last_complete_day
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, UsageError
-from psi_jobs.jobs import oversight
-from psi_jobs.jobs.baselines import refit
-from psi_jobs.jobs.init import DAGS, airflow_environment
-from psi_jobs.jobs.pack import write_pack
-from psi_jobs.jobs.run import run_night
+from psi_jobs.jobs.baseline.versions import refit
+from psi_jobs.jobs.night.run import run_night
+from psi_jobs.jobs.review.decisions import acknowledge
+from psi_jobs.jobs.review.pack import write_pack
+from psi_jobs.jobs.review.status import job_health
+from psi_jobs.jobs.setup.airflow_files import DAG_FILE, airflow_environment
 from psi_jobs.report.environment import render_builtin
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,8 @@ REFIT_AGO = 25
 
 
 class Demo(NamedTuple):
+    """The demo's last night, and the files to look at."""
+
     night: date
     config: Path
     report: Path
@@ -75,9 +78,9 @@ def run_demo(folder: Path) -> Demo:
 
 
 def prepare_demo(folder: Path, history: str, smtp: str, airflow_url: str | None) -> Path:
-    """Everything but the last night, for an Airflow that is started separately. It runs once."""
+    """Build everything but the last night, once, for an Airflow that is started separately."""
     folder = folder.absolute()
-    if not ((folder / MARKER).exists() and (folder / DAGS).exists()):
+    if not ((folder / MARKER).exists() and (folder / DAG_FILE).exists()):
         _clear(folder)
         # Until 02:00, the latest run that Airflow starts is still the one for the day before.
         _build(folder, _last_night(timedelta(hours=2)), history, smtp, airflow_url)
@@ -97,7 +100,7 @@ def _clear(folder: Path) -> None:
         raise UsageError(f"{folder} holds other files. Name a new or empty folder with --dir.")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARKER).touch()
-    for name in (*OWN_FILES, DAGS):
+    for name in (*OWN_FILES, DAG_FILE):
         (folder / name).unlink(missing_ok=True)
     for name in OWN_FOLDERS:
         shutil.rmtree(folder / name, ignore_errors=True)
@@ -114,7 +117,7 @@ def _build(folder: Path, last: date, history: str, smtp: str, airflow_url: str |
             "demo.yml.j2", baseline=baseline, screening_baseline=screening_baseline, **settings
         )
         (folder / "psi.yml").write_text(text, encoding="utf-8")
-        return load(folder / "psi.yml")
+        return load_project(folder / "psi.yml")
 
     project = configure(baseline)
     log.info("Running the %d nights before the last", FIRST_NIGHT)
@@ -126,18 +129,17 @@ def _build(folder: Path, last: date, history: str, smtp: str, airflow_url: str |
             project = configure(Period.ending(night - DAY, 14))
             reason = "The matching engine was upgraded and revalidated."
             refit(project, project.model("screening"), reason, REVIEWER, night)
-        run = run_night(project, project.models, night)
-        for problem in filter(None, [run.problem, *run.notified.problems]):
+        for problem in run_night(project, project.models, night).job_problems:
             raise PsiError(problem.key.kind, problem.message)
         if ago in ACKNOWLEDGEMENTS:
             feature, days, reason = ACKNOWLEDGEMENTS[ago]
-            found = oversight.status(project, datetime.now(UTC)).alerts
+            found = job_health(project, datetime.now(UTC)).alerts
             numbers = [alert.id for alert in found if alert.key.feature == feature]
-            oversight.acknowledge(project, numbers, night + days * DAY, reason, REVIEWER)
+            acknowledge(project, numbers, night + days * DAY, reason, REVIEWER)
         if ago % 10 == 1:
             log.info("  %d of %d", FIRST_NIGHT - ago + 1, FIRST_NIGHT)
     quietened.setLevel(logging.NOTSET)
     # Written last: it marks the project as whole.
-    (folder / DAGS).parent.mkdir(exist_ok=True)
-    (folder / DAGS).write_text(render_builtin("dags.py.j2"), encoding="utf-8")
+    (folder / DAG_FILE).parent.mkdir(exist_ok=True)
+    (folder / DAG_FILE).write_text(render_builtin("dags.py.j2"), encoding="utf-8")
     return project

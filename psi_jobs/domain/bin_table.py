@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from operator import mul, or_, sub, truediv
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from psi_jobs.domain.bins import BinKind
 from psi_jobs.domain.method import Rules
@@ -62,6 +62,10 @@ class BinTable:
     def __iter__(self) -> Iterator[Bin]:
         counted = self.labels, self.kinds, self.baseline_counts, self.current_counts
         return map(Bin._make, zip(*counted, *self._working(), strict=True))
+
+    def as_dicts(self) -> list[dict[str, Any]]:
+        """Return the working as `run --json` and `compare` give it."""
+        return [row._asdict() for row in self]
 
     @property
     def psi(self) -> float:

@@ -60,3 +60,8 @@ def last_complete_day(moment: datetime, timezone: str) -> date:
 
 def yesterday(timezone: str) -> date:
     return last_complete_day(datetime.now(UTC), timezone)
+
+
+def last_complete_month(last_day: date) -> Period:
+    """Return the latest calendar month that had ended by the end of that day."""
+    return Period.month_of(last_day + DAY).previous()

@@ -128,6 +128,10 @@ class AlertKey(NamedTuple):
     detail: str = ""  # tells apart problems that agree in the rest, such as two cut-offs
 
 
+def drift_key(feature: str, segment: str = WHOLE) -> AlertKey:
+    return AlertKey(DRIFT, feature, segment)
+
+
 class Problem(NamedTuple):
     """Something other than drift that is wrong with a period or with the job."""
 

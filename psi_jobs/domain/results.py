@@ -71,3 +71,20 @@ class Result(NamedTuple):
     rules: Rules
     verdict: Verdict
     lead: LikelyCause | None = None  # only a breach has one
+
+
+class ResultLine(NamedTuple):
+    """A result as one flat line of a table, without its bins."""
+
+    model: str
+    feature: str
+    segment: str
+    status: str
+    psi: float | None
+    baseline_rows: int
+    current_rows: int
+    noise_bound: float | None
+    warning_threshold: float
+    critical_threshold: float
+    likely_cause: str | None
+    message: str  # what moved, or else the note

@@ -23,12 +23,13 @@ _NUMERIC_BINS_FIELDS = {
 }
 
 
+def json_text(value: Any) -> str:
+    return to_json(value).decode()
+
+
 def digest(value: Any) -> str:
-    return sha256(value.encode() if isinstance(value, str) else to_json(value)).hexdigest()
-
-
-def dump_counts(counts: Counts) -> str:
-    return to_json(counts).decode()
+    """Return the SHA-256 of the value's JSON."""
+    return sha256(to_json(value)).hexdigest()
 
 
 def load_counts(text: str) -> Counts:

@@ -1,79 +1,96 @@
 """Each day's stored counts. A recount that differs supersedes the earlier one and keeps it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
-from functools import cached_property
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.baseline import BaselineSummary
 from psi_jobs.domain.counts import WHOLE, Counts
 from psi_jobs.domain.periods import Period
-from psi_jobs.history import codec
-from psi_jobs.history.database import History
-from psi_jobs.history.tables import day_counts, now
-
-_COLUMNS = [day_counts.c[name] for name in ("day", "row_count", "counts", "digest", "id")]
+from psi_jobs.history import codec, tables
+from psi_jobs.history.database import History, select_record
+from psi_jobs.history.tables import now
 
 
-@dataclass
-class CountedDay:
+class DayHeader(NamedTuple):
+    """A stored day, without its counts."""
+
+    id: int
     day: date
-    rows: int
-    text: str
+    row_count: int
     digest: str
-    id: int = 0  # until it is stored
 
-    @classmethod
-    def counted(cls, day: date, counts: Counts) -> "CountedDay":
-        text = codec.dump_counts(counts)
-        fresh = cls(day, counts[WHOLE].rows, text, codec.digest(text))
-        fresh.__dict__["counts"] = counts
-        return fresh
 
-    @cached_property
-    def counts(self) -> Counts:
-        return codec.load_counts(self.text)
+class CountsOnDemand(Mapping[date, Counts]):
+    """The counts of some stored days. Each is read when it is first needed, as few ever are."""
+
+    def __init__(self, history: History, days: Mapping[date, DayHeader]) -> None:
+        self._history, self._days = history, days
+        self._read: dict[date, Counts] = {}
+
+    def __getitem__(self, day: date) -> Counts:
+        if day not in self._read:
+            self._read[day] = read_counts(self._history, self._days[day].id)
+        return self._read[day]
+
+    def __contains__(self, day: object) -> bool:
+        return day in self._days
+
+    def __iter__(self) -> Iterator[date]:
+        return iter(self._days)
+
+    def __len__(self) -> int:
+        return len(self._days)
+
+
+def during(history: History, baseline: BaselineSummary, period: Period) -> dict[date, DayHeader]:
+    """Return the days that are counted on this baseline's bins."""
+    query = select_record(DayHeader, tables.day_counts).where(_current_on(baseline, period))
+    return {header.day: header for header in history.records(DayHeader, query)}
+
+
+def by_id(history: History, ids: Iterable[int]) -> list[DayHeader]:
+    query = select_record(DayHeader, tables.day_counts)
+    return history.records(DayHeader, query.where(tables.day_counts.c.id.in_(list(ids))))
+
+
+def read_counts(history: History, day_id: int) -> Counts:
+    query = sa.select(tables.day_counts.c.counts).where(tables.day_counts.c.id == day_id)
+    return codec.load_counts(history.scalar(query))
+
+
+def row_counts(history: History, model: str, period: Period) -> dict[date, int]:
+    """Return each day's rows, under whichever baseline counted it last."""
+    query = select_record(DayHeader, tables.day_counts).where(_current(model, period))
+    headers = history.records(DayHeader, query.order_by(tables.day_counts.c.id))
+    return {header.day: header.row_count for header in headers}
+
+
+def add(history: History, baseline: BaselineSummary, day: date, counts: Counts) -> int:
+    """Store a day's counts, and return their id."""
+    earlier = _current_on(baseline, Period(day, day))
+    history.run(tables.day_counts.update().where(earlier).values(superseded_at=now()))
+    values = {
+        "baseline_id": baseline.id,
+        "model": baseline.model,
+        "day": day,
+        "row_count": counts[WHOLE].rows,
+        "digest": codec.digest(counts),
+        "counted_at": now(),
+        "counts": codec.json_text(counts),
+    }
+    return history.insert(tables.day_counts, values)
 
 
 def _current(model: str, period: Period) -> sa.ColumnElement[bool]:
     return sa.and_(
-        day_counts.c.model == model,
-        day_counts.c.day.between(*period),
-        day_counts.c.superseded_at.is_(None),
+        tables.day_counts.c.model == model,
+        tables.day_counts.c.day.between(*period),
+        tables.day_counts.c.superseded_at.is_(None),
     )
 
 
-def during(history: History, baseline: Baseline, period: Period) -> dict[date, CountedDay]:
-    own = _current(baseline.model, period) & (day_counts.c.baseline_id == baseline.id)
-    return {row.day: CountedDay(*row) for row in history.rows(sa.select(*_COLUMNS).where(own))}
-
-
-def by_id(history: History, ids: Iterable[int]) -> dict[int, CountedDay]:
-    query = sa.select(*_COLUMNS).where(day_counts.c.id.in_(list(ids)))
-    return {row.id: CountedDay(*row) for row in history.rows(query)}
-
-
-def row_counts(history: History, model: str, period: Period) -> dict[date, int]:
-    """Rows a day, under whichever baseline counted them last."""
-    query = sa.select(day_counts.c.day, day_counts.c.row_count).where(_current(model, period))
-    return {row.day: row.row_count for row in history.rows(query.order_by(day_counts.c.id))}
-
-
-def add(history: History, baseline: Baseline, day: CountedDay) -> None:
-    earlier = _current(baseline.model, Period(day.day, day.day))
-    earlier &= day_counts.c.baseline_id == baseline.id
-    history.run(day_counts.update().where(earlier).values(superseded_at=now()))
-    day.id = history.insert(
-        day_counts,
-        {
-            "baseline_id": baseline.id,
-            "model": baseline.model,
-            "day": day.day,
-            "row_count": day.rows,
-            "digest": day.digest,
-            "counted_at": now(),
-            "counts": day.text,
-        },
-    )
+def _current_on(baseline: BaselineSummary, period: Period) -> sa.ColumnElement[bool]:
+    return _current(baseline.model, period) & (tables.day_counts.c.baseline_id == baseline.id)

@@ -1,23 +1,45 @@
 """The nights that have moved each model's alerts. Backfills and old dates are not among them."""
 
-from datetime import date
-from typing import Any
+from collections.abc import Iterator
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from psi_jobs.domain.periods import Period
-from psi_jobs.history.database import History, Row
+from psi_jobs.config.model import Model
+from psi_jobs.history.database import History, select_record
 from psi_jobs.history.tables import nights, now
 
-COMPLETE, INCOMPLETE, IDLE = "complete", "incomplete", "idle"
+
+class NightOutcome(StrEnum):
+    """How a model's night ended."""
+
+    COMPLETE = "complete"
+    INCOMPLETE = "incomplete"
+    IDLE = "idle"
+
+
+class NightRecord(NamedTuple):
+    """One model's run on one night."""
+
+    model: str
+    night: date
+    day: date  # the last day that it measured, which is earlier than the night if there is a lag
+    outcome: NightOutcome
+    settings: dict[str, Any]
+    finished_at: datetime
+
+
+_RECORDS = select_record(NightRecord, nights)
 
 
 def record(
-    history: History, model: str, night: date, day: date, outcome: str, settings: Any = None
+    history: History, model: Model, night: date, outcome: NightOutcome, settings: dict[str, Any]
 ) -> None:
-    history.run(nights.delete().where(nights.c.model == model, nights.c.night == night))
-    values = {"day": day, "outcome": outcome, "settings": settings, "finished_at": now()}
-    history.run(nights.insert().values(model=model, night=night, **values))
+    history.run(nights.delete().where(nights.c.model == model.name, nights.c.night == night))
+    finished = NightRecord(model.name, night, model.day_of(night), outcome, settings, now())
+    history.run(nights.insert().values(finished._asdict() | {"outcome": str(outcome)}))
 
 
 def latest_night(history: History) -> date | None:
@@ -25,10 +47,14 @@ def latest_night(history: History) -> date | None:
     return night
 
 
-def latest(history: History, model: str, before: date = date.max) -> Row | None:
-    query = nights.select().where(nights.c.model == model, nights.c.night < before)
-    found = history.rows(query.order_by(nights.c.night.desc()).limit(1))
-    return found[0] if found else None
+def is_current(history: History, night: date) -> bool:
+    """Say whether no later night has run. Only such a night may move alerts and send mail."""
+    return night >= (latest_night(history) or night)
+
+
+def latest(history: History, model: str, before: date = date.max) -> NightRecord | None:
+    query = _RECORDS.where(nights.c.model == model, nights.c.night < before)
+    return next(_load(history, query.order_by(nights.c.night.desc()).limit(1)), None)
 
 
 def first_day(history: History, model: str) -> date | None:
@@ -37,6 +63,13 @@ def first_day(history: History, model: str) -> date | None:
     return day
 
 
-def during(history: History, period: Period) -> dict[tuple[str, date], Row]:
-    rows = history.rows(nights.select().where(nights.c.night.between(*period)))
-    return {(row.model, row.night): row for row in rows}
+def outcomes_on(history: History, night: date) -> dict[str, NightOutcome]:
+    """Return the outcome of each model that has run on that night."""
+    return {
+        run.model: run.outcome for run in _load(history, _RECORDS.where(nights.c.night == night))
+    }
+
+
+def _load(history: History, query: sa.Executable) -> Iterator[NightRecord]:
+    for run in history.records(NightRecord, query):
+        yield run._replace(outcome=NightOutcome(run.outcome))

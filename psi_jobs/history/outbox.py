@@ -1,58 +1,83 @@
 """Messages, stored whole so that every attempt sends the same bytes, and who still awaits each."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
-from typing import NamedTuple
+from enum import StrEnum
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from psi_jobs.domain.messages import Message
 from psi_jobs.domain.periods import Period
-from psi_jobs.history.database import History, Row
+from psi_jobs.history.database import History, select_record
 from psi_jobs.history.tables import deliveries, messages, now
 
-NIGHTLY = "nightly"
-_WAITING = deliveries.c.state == "waiting"
+NIGHTLY = "nightly"  # the subject matter of a night's message. A pack's names its period.
 
 
-class Letter(NamedTuple):
-    message_id: str
-    subject: str
-    content: bytes
+class DeliveryState(StrEnum):
+    """What has become of a message for one recipient."""
+
+    WAITING = "waiting"
+    SENT = "sent"
+    WITHDRAWN = "withdrawn"  # the recipient was removed from the configuration first
 
 
-def queue(
-    history: History, kind: str, night: date, moment: datetime, letter: Letter, to: Iterable[str]
-) -> None:
-    values = {"kind": kind, "night": night, "queued_at": moment, **letter._asdict()}
-    message = history.insert(messages, values)
-    history.insert_many(
-        deliveries, [(message, address, "waiting", 0, None, None) for address in to]
-    )
+class Addressed(NamedTuple):
+    """A message, and where it is to go."""
+
+    channel: str
+    recipients: Sequence[str]
+    message: Message
 
 
-def last_message(history: History, recipient: str) -> Row | None:
-    query = (
-        sa.select(messages.c.night, messages.c.queued_at)
-        .join(deliveries)
-        .where(deliveries.c.recipient == recipient, messages.c.kind == NIGHTLY)
-        .order_by(deliveries.c.message.desc())
-    )
-    found = history.rows(query.limit(1))
-    return found[0] if found else None
+class LastMessage(NamedTuple):
+    """When a recipient was last written to about a night."""
+
+    night: date
+    queued_at: datetime
 
 
-def recipients_of(history: History, kind: str, nights: Period) -> set[str]:
-    query = sa.select(deliveries.c.recipient).join(messages)
-    found = history.rows(query.where(messages.c.kind == kind, messages.c.night.between(*nights)))
-    return {row.recipient for row in found}
+class WaitingDelivery(NamedTuple):
+    """A message that has not yet reached one of its recipients."""
+
+    message: int  # its id in psi_messages
+    channel: str
+    night: date
+    recipient: str
+    attempts: int
+    last_error: str | None
 
 
-def waiting(history: History) -> Sequence[Row]:
-    """Oldest message first."""
-    query = sa.select(deliveries, messages.c.night, messages.c.subject).join(messages)
-    return history.rows(
-        query.where(_WAITING).order_by(deliveries.c.message, deliveries.c.recipient)
-    )
+_WAITING = deliveries.c.state == str(DeliveryState.WAITING)
+_DELIVERIES = deliveries.join(messages)
+
+
+def queue(history: History, kind: str, night: date, moment: datetime, addressed: Addressed) -> None:
+    values = {"channel": addressed.channel, "kind": kind, "night": night, "queued_at": moment}
+    message = history.insert(messages, values | addressed.message._asdict())
+    waiting = {"message": message, "state": str(DeliveryState.WAITING), "attempts": 0}
+    each = [waiting | {"recipient": recipient} for recipient in addressed.recipients]
+    history.run_for_each(deliveries.insert(), each)
+
+
+def last_message(history: History, channel: str, recipient: str) -> LastMessage | None:
+    query = select_record(LastMessage, messages).select_from(_DELIVERIES)
+    query = query.where(deliveries.c.recipient == recipient, _is_about(channel, NIGHTLY))
+    return history.first(LastMessage, query.order_by(deliveries.c.message.desc()))
+
+
+def recipients_of(history: History, channel: str, kind: str, nights: Period) -> list[str]:
+    query = sa.select(deliveries.c.recipient).select_from(_DELIVERIES)
+    rows = history.rows(query.where(_is_about(channel, kind), messages.c.night.between(*nights)))
+    return sorted({row.recipient for row in rows})
+
+
+def waiting(history: History) -> list[WaitingDelivery]:
+    """Return what is waiting on every channel, oldest message first."""
+    query = select_record(WaitingDelivery, deliveries, messages).select_from(_DELIVERIES)
+    oldest_first = query.where(_WAITING).order_by(deliveries.c.message, deliveries.c.recipient)
+    return history.records(WaitingDelivery, oldest_first)
 
 
 def content(history: History, message: int) -> bytes:
@@ -63,12 +88,19 @@ def record_attempt(history: History, message: int, errors: Mapping[str, str | No
     """`errors` has None for each recipient that the server accepted."""
     with history.transaction():
         for recipient, error in errors.items():
-            outcome = {"last_error": error} if error else {"state": "sent", "sent_at": now()}
-            own = (deliveries.c.message == message) & (deliveries.c.recipient == recipient)
-            counted = {"attempts": deliveries.c.attempts + 1, **outcome}
-            history.run(deliveries.update().where(own).values(counted))
+            sent = {"state": str(DeliveryState.SENT), "sent_at": now()}
+            outcome = {"last_error": error} if error else sent
+            _update(history, message, recipient, attempts=deliveries.c.attempts + 1, **outcome)
 
 
-def withdraw(history: History, recipients: Iterable[str]) -> None:
-    gone = _WAITING & deliveries.c.recipient.in_(list(recipients))
-    history.run(deliveries.update().where(gone).values(state="withdrawn"))
+def withdraw(history: History, delivery: WaitingDelivery) -> None:
+    _update(history, delivery.message, delivery.recipient, state=str(DeliveryState.WITHDRAWN))
+
+
+def _update(history: History, message: int, recipient: str, **values: Any) -> None:
+    delivery = (deliveries.c.message == message) & (deliveries.c.recipient == recipient)
+    history.run(deliveries.update().where(delivery).values(values))
+
+
+def _is_about(channel: str, kind: str) -> sa.ColumnElement[bool]:
+    return (messages.c.channel == channel) & (messages.c.kind == kind)

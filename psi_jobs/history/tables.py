@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from sqlalchemy import Column, Date, Double, ForeignKey, Index, Table, Text
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "psi_schema_version"  # Airflow owns alembic_version
 
 
@@ -190,6 +190,7 @@ messages = Table(
     Column("subject", Text, nullable=False),
     Column("queued_at", Instant, nullable=False),
     Column("content", sa.LargeBinary, nullable=False),
+    Column("channel", Text, nullable=False, server_default="email"),
     Index("psi_messages_night", "kind", "night"),
 )
 

@@ -36,23 +36,27 @@ def baseline_source(
     project: Project, model: Model, live: Source, features: dict[str, ColumnType]
 ) -> Iterator[Source]:
     """`features` are those of the model's own rows, whose types a file is read with."""
-    own = model.baseline
+    baseline = model.baseline
     settings = live.settings._replace(
-        time_column=own.time_column or model.time_column,
-        stored_zone=own.time_column_zone or model.time_column_zone,
+        time_column=baseline.time_column or model.time_column,
+        stored_zone=baseline.time_column_zone or model.time_column_zone,
     )
-    if not own.is_separate and settings == live.settings:
+    if not baseline.is_separate and settings == live.settings:
         yield live
         return
 
     def config_error_for(key: str, why: str) -> PsiError:
         return project.mistake(model, ["baseline", key], f"in the baseline, {why}")
 
-    url, file = own.warehouse or model.warehouse or project.warehouse, own.file
-    if engine_for(url).reads_files_as_tables and own.table and own.table.lower().endswith(SUFFIXES):
-        file = own.table
-    if own.table or own.query:
-        settings = settings._replace(table=own.table, query=own.query)
+    url, file = baseline.warehouse or model.warehouse or project.warehouse, baseline.file
+    if (
+        engine_for(url).reads_files_as_tables
+        and baseline.table
+        and baseline.table.lower().endswith(SUFFIXES)
+    ):
+        file = baseline.table
+    if baseline.table or baseline.query:
+        settings = settings._replace(table=baseline.table, query=baseline.query)
     url = "duckdb:///:memory:" if file else url
     with open_warehouse(url, project.folder, project.query_timeout_seconds) as warehouse:
         if file:
@@ -60,12 +64,12 @@ def baseline_source(
             names = {*model.segments, *layout_columns}
             types = {n: kind for n, kind in live.columns.items() if find_name(n, names)}
             types |= {name: kind for name, kind in features.items() if model.wants(name)}
-            time_column = settings.time_column if own.period else None
-            query = file_query(warehouse, project.path(file), types, time_column, own.decimal)
+            time_column = settings.time_column if baseline.period else None
+            query = file_query(warehouse, project.path(file), types, time_column, baseline.decimal)
             settings = settings._replace(table=None, query=query)
         source = open_source(warehouse, settings._replace(long=None), config_error_for)
         # A development sample may be wide although the model's log is long.
-        layout = own.long or model.long
-        if layout and (own.long or find_name(layout.feature_column, source.columns)):
+        layout = baseline.long or model.long
+        if layout and (baseline.long or find_name(layout.feature_column, source.columns)):
             source = with_settings(source, settings._replace(long=layout))
         yield source

@@ -64,26 +64,29 @@ def environment(own_templates: Path | None = None) -> jinja2.Environment:
     return made
 
 
-def site_environment(site: RuntimeSettings) -> jinja2.Environment:
-    return environment(site.path(site.templates) if site.templates else None)
+def project_environment(settings: RuntimeSettings) -> jinja2.Environment:
+    return environment(settings.path(settings.templates) if settings.templates else None)
 
 
 def render_builtin(template: str, /, **context: Any) -> str:
     return environment().get_template(template).render(context)
 
 
-def check_templates(site: RuntimeSettings) -> None:
-    if not site.templates:
+def check_templates(settings: RuntimeSettings) -> None:
+    if not settings.templates:
         return
-    folder, known = site.path(site.templates), environment().list_templates(extensions=["j2"])
+    folder, known = (
+        settings.path(settings.templates),
+        environment().list_templates(extensions=["j2"]),
+    )
     if not folder.is_dir():
         raise ConfigError(f"The templates folder {folder} does not exist.")
-    own = sorted(path.name for path in folder.glob("*.j2"))
-    if own and not set(own) & set(known):
-        hint = suggestion(own[0], (name for name in known if "/" not in name))
+    theirs = sorted(path.name for path in folder.glob("*.j2"))
+    if theirs and not set(theirs) & set(known):
+        hint = suggestion(theirs[0], (name for name in known if "/" not in name))
         raise ConfigError(f"No template in {folder} has the name of one of ours. {hint}")
-    for name in own:
+    for name in theirs:
         try:
-            site_environment(site).get_template(name)
+            project_environment(settings).get_template(name)
         except jinja2.TemplateSyntaxError as error:
             raise ConfigError(f"{folder / name}:{error.lineno}: {error.message}") from None

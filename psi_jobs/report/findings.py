@@ -2,19 +2,32 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from enum import StrEnum
 
 from psi_jobs.alerts.records import Alert, Event, Severity, State
 from psi_jobs.config.model import Model
+from psi_jobs.domain.causes import Pace
 from psi_jobs.domain.problems import DRIFT, Scope
 from psi_jobs.domain.results import Result
-from psi_jobs.report.charts import Bar, Column, distribution, trend
-from psi_jobs.report.facts import ReportData
+from psi_jobs.report.charts import ShareBar, TrendBar, share_bars, trend_bars
+from psi_jobs.report.data import DriftDetail, ReportData
+
+
+class Tone(StrEnum):
+    """The colour in which the templates show something."""
+
+    CRITICAL = "critical"
+    WARNING = "warning"
+    UNCHECKED = "unchecked"
+    STABLE = "stable"
+    NEUTRAL = "neutral"
 
 
 @dataclass(eq=False)
 class Finding:
-    facts: ReportData
+    """One alert as a report shows it, with the others that are shown as part of it."""
+
+    data: ReportData
     alert: Alert
     model: Model | None
     event: Event | None = None  # what happened to it tonight
@@ -23,7 +36,7 @@ class Finding:
 
     @property
     def is_drift(self) -> bool:
-        return self.alert.key.kind == DRIFT
+        return self.alert.key.kind is DRIFT
 
     @property
     def is_score(self) -> bool:
@@ -35,8 +48,12 @@ class Finding:
 
     @property
     def name(self) -> str:
-        _, feature, segment, _ = self.alert.key
-        return " in ".join(filter(None, (feature, segment))) or self.alert.model or "All models"
+        key = self.alert.key
+        return (
+            " in ".join(filter(None, (key.feature, key.segment)))
+            or self.alert.model
+            or "All models"
+        )
 
     @property
     def label(self) -> str:
@@ -44,24 +61,34 @@ class Finding:
 
     @property
     def state(self) -> str:
-        """As this reader meets it tonight."""
+        """The alert's state as this reader meets it tonight."""
         if self.alert.acknowledged_until:
             return State.ACKNOWLEDGED
         return self.event.kind if self.event else State.ONGOING
 
     @property
-    def tone(self) -> str:
+    def is_recovering(self) -> bool:
+        """Whether it was normal last night, and nothing else has happened to it."""
+        return bool(self.alert.clear_days) and not self.event
+
+    @property
+    def tone(self) -> Tone:
         if self.alert.severity is not Severity.PROBLEM:
-            return self.alert.severity
-        return "warning" if self.is_about_values else "unchecked"
+            return Tone(self.alert.severity)
+        return Tone.WARNING if self.is_about_values else Tone.UNCHECKED
 
     @property
     def everything(self) -> list["Finding"]:
-        return [one for own in (self, *self.companions) for one in (own, *own.side_effects)]
+        """This finding, and all those that are shown as part of it."""
+        return [one for host in (self, *self.companions) for one in (host, *host.side_effects)]
 
-    @cached_property
+    @property
+    def _drift(self) -> DriftDetail | None:
+        return self.data.drift.get((self.alert.model, self.alert.key))
+
+    @property
     def result(self) -> Result | None:
-        return self.facts.evidence.breach(self.alert) if self.is_drift else None
+        return self._drift.breach if self._drift else None
 
     @property
     def psi(self) -> float | None:
@@ -69,7 +96,7 @@ class Finding:
 
     @property
     def age(self) -> int:
-        today = self.model.day_of(self.facts.night) if self.model else self.facts.night
+        today = self.model.day_of(self.data.night) if self.model else self.data.night
         return (today - self.alert.since).days + 1
 
     @property
@@ -82,32 +109,28 @@ class Finding:
 
     @property
     def acknowledgement(self) -> Event | None:
-        return self.facts.acknowledgements.get(self.alert.id)
+        return self.data.acknowledgements.get(self.alert.id)
 
     @property
     def numbers(self) -> list[str]:
         return list(map(str, sorted(one.alert.id for one in self.everything if one.alert.id)))
 
     @property
-    def bars(self) -> list[Bar]:
-        return distribution(self.result.verdict) if self.result else []
+    def bars(self) -> list[ShareBar]:
+        return share_bars(self.result.verdict) if self.result else []
 
     @property
-    def trend(self) -> list[Column]:
-        return (
-            trend(self.facts.evidence.trend(self.alert), self.result.rules) if self.result else []
-        )
+    def trend(self) -> list[TrendBar]:
+        return trend_bars(self._drift.trend, self._drift.breach.rules) if self._drift else []
 
     @property
     def order(self) -> tuple[bool, int, bool, float, float]:
-        """The score, then the worst level, then the most important, then the largest PSI."""
+        """A sort key: the score, then the most severe, the most important, and the largest PSI."""
         is_feature, importance = (
             self.model.rank(self.alert.key.feature) if self.model else (True, 0)
         )
         severity = (
-            self.alert.severity.rank
-            if self.is_about_values
-            else -self.alert.key.kind.policy.scope.value
+            self.alert.severity.rank if self.is_about_values else -self.alert.key.kind.policy.scope
         )
         return is_feature, -severity, bool(self.alert.key.segment), importance, -(self.psi or 0)
 
@@ -131,10 +154,11 @@ def arrange(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _incident(finding: Finding) -> Hashable:
+    """Return a key that findings share if they look like one event."""
     alert = finding.alert
     if not (alert.key.feature or alert.key.segment):
         return alert.key.kind, alert.message, alert.since  # one outage, seen by several models
-    if finding.is_score or alert.pace == "gradual":
+    if finding.is_score or alert.pace is Pace.GRADUAL:
         return alert.model, alert.key
     segment = alert.key.segment if finding.is_drift else ""
     return alert.model, alert.key.kind, segment, alert.since, alert.cause

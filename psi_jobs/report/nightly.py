@@ -1,74 +1,69 @@
-"""Render a night: in full for the reports folder, and cut to size for the email."""
+"""Render a night: in full for the reports folder, and cut to size for a message."""
 
-from datetime import date
 from typing import Any, NamedTuple
 
 from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.messages import Attachment, Notice
 from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.errors import summarise
-from psi_jobs.report.digest import NightlyView
-from psi_jobs.report.environment import render_builtin, site_environment
-from psi_jobs.report.facts import ReportData
-from psi_jobs.report.table import night_csv
+from psi_jobs.report.data import ReportData
+from psi_jobs.report.environment import project_environment, render_builtin
+from psi_jobs.report.nightly_view import NightlyView
 
 # Gmail clips near 102 kB. This leaves room for transfer encoding and a gateway's banner.
 EMAIL_BYTES = 68_000
 
 
 class EmailLimits(NamedTuple):
+    """How much a template may show. Templates know it as `room`."""
+
     charts: int
     lines: int  # in each section
     companions: int  # in each incident
 
 
-FULL = EmailLimits(200, 100_000, 100_000)
-EMAIL_ROOMS = (
-    EmailLimits(5, 10, 4),
-    EmailLimits(4, 6, 3),
-    EmailLimits(3, 4, 2),
-    EmailLimits(1, 2, 1),
-    EmailLimits(0, 1, 0),
+FULL_REPORT_LIMITS = EmailLimits(charts=200, lines=100_000, companions=100_000)
+# An email uses the first of these under which it is small enough.
+EMAIL_LIMITS = (
+    EmailLimits(charts=5, lines=10, companions=4),
+    EmailLimits(charts=4, lines=6, companions=3),
+    EmailLimits(charts=3, lines=4, companions=2),
+    EmailLimits(charts=1, lines=2, companions=1),
+    EmailLimits(charts=0, lines=1, companions=0),
 )
 
 
-class Report(NamedTuple):
-    night: date
-    subject: str
-    html: str
-    text: str
-    csv: bytes
-
-
 class Renderer:
-    def __init__(self, site: RuntimeSettings) -> None:
-        self.site = site
+    """Fills in the nightly templates, and notes in `problems` each of a team's own that failed."""
+
+    def __init__(self, settings: RuntimeSettings) -> None:
+        self.settings = settings
         self.problems: list[Problem] = []
 
-    def report(self, facts: ReportData) -> Report:
-        context = {"digest": NightlyView(facts), "room": FULL, "reason": None}
-        return self._finish(facts, context, self._render("report.html.j2", context))
+    def full_report(self, data: ReportData, csv: Attachment) -> Notice:
+        context = {"digest": NightlyView(data), "room": FULL_REPORT_LIMITS, "reason": None}
+        return self._notice(context, self._render("report.html.j2", context), csv)
 
-    def email(self, facts: ReportData, reason: str) -> Report:
-        digest = NightlyView(facts)
-        for room in EMAIL_ROOMS:
-            context = {"digest": digest, "room": room, "reason": reason}
+    def message(self, data: ReportData, reason: str, csv: Attachment) -> Notice:
+        view = NightlyView(data)
+        for room in EMAIL_LIMITS:
+            context = {"digest": view, "room": room, "reason": reason}
             html = self._render("email.html.j2", context)
             if len(html.encode()) <= EMAIL_BYTES:
                 break
-        return self._finish(facts, context, html)
+        return self._notice(context, html, csv)
 
-    def _finish(self, facts: ReportData, context: dict[str, Any], html: str) -> Report:
-        subject, text = (self._render(f"{name}.txt.j2", context) for name in ("subject", "email"))
-        return Report(facts.night, subject.strip(), html, text, night_csv(facts))
+    def _notice(self, context: dict[str, Any], html: str, csv: Attachment) -> Notice:
+        subject = self._render("subject.txt.j2", context).strip()
+        return Notice(subject, self._render("email.txt.j2", context), html, csv)
 
     def _render(self, name: str, context: dict[str, Any]) -> str:
         """A mistake in a team's template must not cost them the alert."""
         try:
-            return site_environment(self.site).get_template(name).render(context)
+            return project_environment(self.settings).get_template(name).render(context)
         except Exception as error:
-            if not self.site.templates:
+            if not self.settings.templates:
                 raise
             message = f"Your {name} failed, so the built-in one was used: {summarise(error)}"
-            if (problem := Problem(AlertKey(Failure.REPORT), message)) not in self.problems:
-                self.problems.append(problem)
+            self.problems.append(Problem(AlertKey(Failure.REPORT), message))
             return render_builtin(name, **context)

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from psi_jobs.config.load import load
-from psi_jobs.jobs import oversight
+from psi_jobs.config.load import load_project
+from psi_jobs.jobs.review.status import job_health
 from tests.support.bank import CRITICAL, READER, WARNING, day
 
 AMOUNT = ("drift", "amount", "")
@@ -174,10 +174,10 @@ def test_alerts_close_when_their_feature_or_model_is_removed(running_bank):
 def test_status_notices_a_night_that_never_started(bank):
     assert bank.cli("status", exits=1).status == 1
     bank.night(1, **WARNING)
-    project = load(bank.config)
+    project = load_project(bank.config)
     # The night of day 2 is scheduled for 02:00 on day 3, and has six hours' grace.
-    assert oversight.status(project, datetime(2026, 2, 3, 7, 59, tzinfo=UTC)).is_healthy
-    assert oversight.status(project, datetime(2026, 2, 3, 8, 1, tzinfo=UTC)).overdue == ["txn"]
+    assert job_health(project, datetime(2026, 2, 3, 7, 59, tzinfo=UTC)).is_healthy
+    assert job_health(project, datetime(2026, 2, 3, 8, 1, tzinfo=UTC)).overdue == ["txn"]
     done = bank.cli("status", exits=1)
     assert (done.status, "amount" in done.out, "Overdue" in done.err) == (1, True, True)
     bank.cli("run", exits=1)

@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from psi_jobs.mail import compose
+from psi_jobs.channels import mime
 from tests.support.bank import CRITICAL, WARNING, day
 
 
@@ -189,7 +189,7 @@ def test_a_broken_template_or_reports_folder_does_not_cost_the_alert(bank):
 
 
 def test_a_very_large_attachment_is_zipped(bank, monkeypatch):
-    monkeypatch.setattr(compose, "ZIP_OVER_BYTES", 10)
+    monkeypatch.setattr(mime, "ZIP_OVER_BYTES", 10)
     bank.load(1)
     bank.run()
     archive = zipfile.ZipFile(io.BytesIO(bank.postbox.take()[0].attachment))

@@ -5,9 +5,9 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from psi_jobs.config.load import load
+from psi_jobs.config.load import load_project
 from psi_jobs.history import alerts
-from psi_jobs.history.database import open_history
+from psi_jobs.history.opening import open_history, stored_format
 from psi_jobs.history.tables import REVISION, VERSION_TABLE, metadata
 from psi_jobs.version import VERSION
 from tests.support.bank import CRITICAL, day
@@ -15,12 +15,12 @@ from tests.support.bank import CRITICAL, day
 
 def test_the_migrations_build_todays_tables(each_history):
     each_history.write()
-    with open_history(load(each_history.config)) as history:
+    with open_history(load_project(each_history.config)) as history:
         context = MigrationContext.configure(
             history.connection, opts={"version_table": VERSION_TABLE}
         )
         assert compare_metadata(context, metadata) == []
-        assert history.revision() == REVISION
+        assert stored_format(history) == REVISION
 
 
 def test_the_views_hold_what_an_auditor_needs(each_history):

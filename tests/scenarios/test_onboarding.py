@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from psi_jobs.config.load import load
+from psi_jobs.config.load import load_project
 from tests.support.bank import Bank, day, psi_jobs
 
 
@@ -37,7 +37,7 @@ def test_init_proposes_a_configuration_that_runs(each):
         each.config,
     )
     assert done.status == 0, done.err
-    (model,) = load(each.config).models
+    (model,) = load_project(each.config).models
     assert (model.time_column, model.score, model.baseline.start) == ("day", "risk_score", day(1))
     assert {name.lower() for name in model.exclude} - {"opened_on"} == {"txn_id", "customer name"}
     assert psi_jobs("check", "--config", each.config).status == 0
@@ -47,7 +47,7 @@ def test_init_proposes_a_configuration_that_runs(each):
     text = each.config.read_text()
     head, _, guesses = text.partition("    # overrides:")
     each.config.write_text(head + re.sub(r"(?m)^    # ", "    ", f"    # overrides:{guesses}"))
-    overrides = load(each.config).models[0].overrides
+    overrides = load_project(each.config).models[0].overrides
     assert {name: (own.special_values, own.kind) for name, own in overrides.items()} == {
         "days: since #review": ([-999], None),
         "branch_code": ([], "categorical"),

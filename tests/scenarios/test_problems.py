@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from psi_jobs.config.load import load
+from psi_jobs.config.load import load_project
 from psi_jobs.demo.mailbox import free_port
-from psi_jobs.jobs import ledger, run
-from psi_jobs.jobs.night import TryAgain
+from psi_jobs.jobs.night.model_run import TryAgain
+from psi_jobs.jobs.night.run import finish_night, run_one_model
 from tests.support.bank import CRITICAL, WARNING, day, psi_jobs
 
 
@@ -29,11 +29,13 @@ def test_no_rows(running_bank):
 
 
 def test_no_rows_is_tried_again_before_it_is_stored(running_bank):
-    project, stored = load(running_bank.config), running_bank.row_counts()
+    project, stored = load_project(running_bank.config), running_bank.row_counts()
     with pytest.raises(TryAgain, match="no rows"):
-        run.measure(project, "txn", day(2), quiet=False, can_retry=True)
+        run_one_model(project, "txn", day(2), quiet=False, can_retry=True)
     assert running_bank.row_counts() == stored
-    assert not run.measure(project, "txn", day(2), quiet=False, can_retry=False).is_complete
+    assert not run_one_model(
+        project, "txn", day(2), quiet=False, can_retry=False
+    ).tonight.is_complete
 
 
 def test_a_full_window_does_not_hide_an_empty_day(bank):
@@ -169,14 +171,14 @@ def test_a_wrong_password_reaches_nothing(bank, postgres, monkeypatch):
     assert "s3cr3t" not in f"{done} {bank.postbox.take()[0].text} {bank.everything_stored()}"
 
 
-@pytest.mark.parametrize("step", ["measure", "store"])
+@pytest.mark.parametrize("step", ["evaluate.evaluate_period", "commit.store_measured"])
 def test_a_fault_of_our_own_is_still_reported(running_bank, monkeypatch, step):
-    monkeypatch.setattr(ledger.Ledger, step, lambda *_: 1 / 0)
+    monkeypatch.setattr(f"psi_jobs.jobs.night.{step}", lambda *_: 1 / 0)
     assert_reported(running_bank, running_bank.run(2, exits=1), "job_failed")
 
 
 def test_a_task_that_died_is_reported(running_bank):
-    run.finish(load(running_bank.config), day(2), quiet=False)
+    finish_night(load_project(running_bank.config), day(2), quiet=False)
     assert "ended without a result" in running_bank.postbox.take()[0].text
 
 

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 import yaml
 
 from psi_jobs.cli.app import run_app
-from psi_jobs.history.database import history_url
+from psi_jobs.history.opening import history_url
 from psi_jobs.history.tables import metadata
 
 BASELINE = {"start": "2026-01-01", "end": "2026-01-31"}

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import sqlalchemy as sa
 
-from psi_jobs.config.connections import in_folder, with_driver
+from psi_jobs.config.connections import in_folder, unless_in_url, with_driver
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.errors import PsiError
 from psi_jobs.stats.fit import Values
@@ -96,8 +96,3 @@ class Engine:
     def column_pieces(self, warehouse: Warehouse, query: Query) -> Iterator[list[Values]]:
         """Read a query of doubles, for fitting. The pieces of its columns come in any order."""
         return (batch.values for batch in self.batches(warehouse, query, 0))
-
-
-def unless_in_url(options: Mapping[str, Any], url: sa.URL) -> ConnectArgs:
-    """Drop each of our options that the user has set in the URL."""
-    return {name: value for name, value in options.items() if name not in url.query}

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from psi_jobs.config.connections import is_in_memory
+from psi_jobs.config.connections import is_in_memory, unless_in_url
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.errors import PsiError
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.batches import Batch, KeyColumn
 from psi_jobs.warehouse.columns import Described, types_by_sql_name
 from psi_jobs.warehouse.connection import Warehouse
-from psi_jobs.warehouse.engines.base import ConnectArgs, Engine, unless_in_url
+from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
 from psi_jobs.warehouse.sql import Query
 
 MEMORY_CAP = "256MB"  # it would otherwise keep every block that it reads, up to 80% of the machine

@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 import yaml
 
-from psi_jobs.config.load import load, load_valid_sections
+from psi_jobs.config.load import load_project, load_valid_sections
 from psi_jobs.warehouse.connection import warehouse_url
 from tests.support.bank import psi_jobs
 
@@ -52,8 +52,8 @@ def config(tmp_path):
 )
 def test_files_as_people_save_them(config, text, monkeypatch):
     monkeypatch.setenv("RELAY", "127.0.0.1")
-    assert load(config(text)).model_dump() == load(config(CLEAN)).model_dump()
-    assert load(config(text)).models[0].exclude == ["NO"]
+    assert load_project(config(text)).model_dump() == load_project(config(CLEAN)).model_dump()
+    assert load_project(config(text)).models[0].exclude == ["NO"]
 
 
 @pytest.mark.parametrize(
@@ -135,16 +135,20 @@ def test_a_file_past_the_limits_is_refused(config):
 def test_where_the_file_is_found(config, monkeypatch, tmp_path):
     path = config(CLEAN)
     monkeypatch.chdir(tmp_path)
-    assert load().folder == tmp_path
+    assert load_project().folder == tmp_path
     monkeypatch.chdir("/")
     assert "psi-jobs init" in psi_jobs("run", exits=2).err
     monkeypatch.setenv("PSI_JOBS_CONFIG", str(path))
-    assert warehouse_url(load().warehouse, load().folder).database == str(tmp_path / "w.duckdb")
+    assert warehouse_url(load_project().warehouse, load_project().folder).database == str(
+        tmp_path / "w.duckdb"
+    )
 
 
 def test_a_password_from_the_environment_may_hold_anything(config, monkeypatch):
     monkeypatch.setenv("PW", "p@ss/w:rd#%41 ${X}")
-    project = load(config(CLEAN.replace("duckdb:///w.duckdb", "postgresql://psi:${PW}@dwh/aml")))
+    project = load_project(
+        config(CLEAN.replace("duckdb:///w.duckdb", "postgresql://psi:${PW}@dwh/aml"))
+    )
     url = warehouse_url(project.warehouse, project.folder)
     assert (url.password, url.host, url.drivername) == (
         "p@ss/w:rd#%41 ${X}",
@@ -171,7 +175,7 @@ def test_a_mistake_never_repeats_a_password(config, line):
 
 
 def test_an_override_inherits_what_it_does_not_set(config):
-    model = load(
+    model = load_project(
         config(
             CLEAN + "    overrides: {Amount: {thresholds: {critical: 0.5}, empty_bins: floor}}\n"
         )
@@ -181,10 +185,10 @@ def test_an_override_inherits_what_it_does_not_set(config):
 
 
 def test_valid_sections_survive_a_broken_file(config):
-    site, broken = load_valid_sections(
+    settings, broken = load_valid_sections(
         config(CLEAN.replace("    bins", "\tbins") + "retries: many\n")
     )
-    assert (site.timezone, site.email.to[0], broken) == (
+    assert (settings.timezone, settings.email.to[0], broken) == (
         "Europe/London",
         "a@bank.example",
         {"retries"},

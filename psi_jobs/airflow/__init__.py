@@ -1,0 +1,1 @@
+"""The only part of psi-jobs that the DAG files import."""

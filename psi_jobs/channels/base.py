@@ -1,0 +1,48 @@
+"""The interface of a channel."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import ClassVar, Self
+
+from psi_jobs.alerts.audience import Audience
+from psi_jobs.config.model import Model
+from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.messages import Message, Notice
+
+# Sends one message's content, and returns the recipients that were refused, each with the reason.
+Send = Callable[[Sequence[str], bytes], dict[str, str]]
+
+
+class Channel(ABC):
+    """One way of reaching readers. The outbox, retries and the choice of news are done for it."""
+
+    name: ClassVar[str]  # stored with each message, so it must never change
+    server: ClassVar[str]  # what error messages call the other end
+    carries_files: ClassVar[bool] = False  # only such a channel is sent the monthly pack
+
+    @classmethod
+    @abstractmethod
+    def from_settings(cls, settings: RuntimeSettings) -> Self | None:
+        """Return the channel, or None if the project does not use it."""
+
+    @abstractmethod
+    def audience(self, models: Sequence[Model]) -> Audience:
+        """Say who reads about these models. Recipients are stored and shown, so none is secret."""
+
+    @abstractmethod
+    def compose(self, notice: Notice, recipients: Sequence[str]) -> Message: ...
+
+    @abstractmethod
+    def session(self) -> AbstractContextManager[Send]:
+        """Connect. If that or a later send fails altogether, raise PsiError with Failure.MAIL."""
+
+    @property
+    def sender(self) -> str:
+        """Who the messages come from, as `check` says it."""
+        return "psi-jobs"
+
+    def send_now(self, notice: Notice, recipients: Sequence[str]) -> dict[str, str]:
+        """Send without the outbox, and so with no second try. Return those that were refused."""
+        with self.session() as send:
+            return send(recipients, self.compose(notice, recipients).content)

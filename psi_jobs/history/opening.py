@@ -1,0 +1,105 @@
+"""Connect to history, and bring it to today's format."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+from pydantic_core import from_json
+
+from psi_jobs.config.connections import (
+    in_folder,
+    missing_driver,
+    parse_url,
+    unless_in_url,
+    with_driver,
+)
+from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.problems import Failure
+from psi_jobs.errors import PsiError, UsageError, summarise
+from psi_jobs.history.codec import json_text
+from psi_jobs.history.database import History
+from psi_jobs.history.postgresql import PostgresHistory
+from psi_jobs.history.sqlite import SqliteHistory
+from psi_jobs.history.tables import REVISION, VERSION_TABLE
+
+
+def history_url(configured: str, folder: Path) -> sa.URL:
+    url = parse_url(configured)
+    return in_folder(url, folder) if _is_sqlite(url) else with_driver(url, "postgresql+psycopg")
+
+
+def sqlite_file(settings: RuntimeSettings) -> Path | None:
+    url = history_url(settings.history, settings.folder)
+    return Path(url.database or "") if _is_sqlite(url) else None
+
+
+def is_absent_file(settings: RuntimeSettings) -> bool:
+    """Say whether connecting would create an empty SQLite file."""
+    file = sqlite_file(settings)
+    return file is not None and not file.exists()
+
+
+@contextmanager
+def open_history(settings: RuntimeSettings, create: bool = True) -> Iterator[History]:
+    """Open history in today's format. Commands that only read it do not `create` it."""
+    absent = UsageError("There is no history yet. Start it with `psi-jobs run`.")
+    if not create and is_absent_file(settings):
+        raise absent
+    with connect_history(settings) as history:
+        found = stored_format(history)
+        if found is None and not create:
+            raise absent
+        if found != REVISION:
+            _migrate(history)
+        yield history
+
+
+@contextmanager
+def connect_history(settings: RuntimeSettings) -> Iterator[History]:
+    """Open history as it is, whatever its format."""
+    url = history_url(settings.history, settings.folder)
+    database = SqliteHistory if _is_sqlite(url) else PostgresHistory
+    try:
+        engine = sa.create_engine(
+            url,
+            connect_args=unless_in_url(database.connect_args, url),
+            isolation_level="AUTOCOMMIT",  # transactions are explicit, and short
+            poolclass=sa.NullPool,
+            json_serializer=json_text,
+            json_deserializer=from_json,
+        )
+    except (ImportError, sa.exc.NoSuchModuleError):
+        raise missing_driver(url, extra="postgres") from None
+    try:
+        with engine.connect() as connection:
+            yield database(connection)
+    except sa.exc.DBAPIError as error:
+        message = f"History cannot be read or written: {summarise(error)}"
+        raise PsiError(Failure.HISTORY_UNREACHABLE, message) from None
+
+
+def stored_format(history: History) -> str | None:
+    """Return history's format, or None if it has no tables. Refuse that of a later release."""
+    if not sa.inspect(history.connection).has_table(VERSION_TABLE):
+        return None
+    found: str | None = history.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    if found and found > REVISION:
+        message = f"History has format {found}, from a later release. Upgrade psi-jobs."
+        raise PsiError(Failure.HISTORY_UNREACHABLE, message)
+    return found
+
+
+def _migrate(history: History) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": history.connection})
+    config.set_main_option("script_location", "psi_jobs.history:migrations")
+    # Alembic reads the format again under the lock, so a process that had to wait does nothing.
+    with history.migration_lock(), history.transaction():
+        command.upgrade(config, "head")
+
+
+def _is_sqlite(url: sa.URL) -> bool:
+    return url.get_backend_name() == "sqlite"

@@ -1,0 +1,49 @@
+"""The stored problems of each measurement."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from psi_jobs.checks import KINDS
+from psi_jobs.domain.problems import AlertKey, Problem
+from psi_jobs.history.database import History, Row
+from psi_jobs.history.tables import problems
+
+
+class _ProblemRow(NamedTuple):
+    measurement_id: int
+    position: int
+    kind: str
+    feature: str | None
+    segment: str | None
+    detail: str | None
+    message: str
+    is_certain: bool
+
+
+def add(history: History, measurement_id: int, found: Sequence[Problem]) -> None:
+    rows = [
+        _ProblemRow(
+            measurement_id=measurement_id,
+            position=position,
+            message=problem.message,
+            is_certain=problem.is_certain,
+            **key_columns(problem.key),
+        )
+        for position, problem in enumerate(found)
+    ]
+    history.insert_records(problems, rows)
+
+
+def load(history: History, measurement_id: int) -> list[Problem]:
+    query = problems.select().where(problems.c.measurement_id == measurement_id)
+    rows = history.rows(query.order_by(problems.c.position))
+    return [Problem(key_from(row), row.message, row.is_certain) for row in rows]
+
+
+def key_columns(key: AlertKey) -> dict[str, Any]:
+    """A part of the key that is empty is stored as NULL."""
+    return {name: str(part) or None for name, part in key._asdict().items()}
+
+
+def key_from(row: Row) -> AlertKey:
+    return AlertKey(KINDS[row.kind], row.feature or "", row.segment or "", row.detail or "")

@@ -1,0 +1,163 @@
+"""The stored results of each measurement."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import date
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from psi_jobs.domain.bin_table import NO_BINS
+from psi_jobs.domain.causes import CAUSES_BY_NAME, LikelyCause
+from psi_jobs.domain.counts import WHOLE
+from psi_jobs.domain.method import EmptyBins, Rules
+from psi_jobs.domain.results import Result, ResultLine, Status, Verdict
+from psi_jobs.history import codec
+from psi_jobs.history.database import History, select_record
+from psi_jobs.history.tables import results
+
+Condition = sa.ColumnElement[bool]
+_STATUSES = {str(status): status for status in Status}
+
+
+class _ResultRow(NamedTuple):
+    measurement_id: int
+    position: int
+    feature: str
+    segment: str | None
+    warning_threshold: float
+    critical_threshold: float
+    empty_bins: EmptyBins
+    epsilon: float | None
+    significance: float | None
+    status: str
+    psi: float | None
+    noise_bound: float | None
+    baseline_rows: int
+    current_rows: int
+    note: str | None
+    likely_cause: str | None
+    what_moved: str | None
+    bins: str
+
+
+class NightlyPsi(NamedTuple):
+    """A result's status and PSI, which is all that a chart over many nights needs."""
+
+    day: date
+    feature: str
+    segment: str
+    status: Status
+    psi: float | None
+
+
+def of_whole_population() -> Condition:
+    return results.c.segment.is_(None)
+
+
+def of_features(names: Collection[str]) -> Condition:
+    return results.c.feature.in_(list(names))
+
+
+def with_status(*statuses: Status) -> Condition:
+    return results.c.status.in_(list(map(str, statuses)))
+
+
+def with_psi_from(psi: float) -> Condition:
+    return results.c.psi >= psi
+
+
+def add(history: History, measurement_id: int, judged: Sequence[Result]) -> None:
+    rows = [
+        _ResultRow(
+            measurement_id=measurement_id,
+            position=position,
+            feature=feature,
+            segment=segment or None,
+            warning_threshold=rules.warning,
+            critical_threshold=rules.critical,
+            empty_bins=rules.empty_bins,
+            epsilon=rules.epsilon,
+            significance=rules.significance,
+            status=str(verdict.status),
+            psi=verdict.psi,
+            noise_bound=verdict.bound,
+            baseline_rows=verdict.baseline_rows,
+            current_rows=verdict.current_rows,
+            note=verdict.note,
+            likely_cause=lead and str(lead.cause),
+            what_moved=lead and lead.sentence,
+            bins=codec.dump_bins(verdict.bins),
+        )
+        for position, (feature, segment, rules, verdict, lead) in enumerate(judged)
+    ]
+    history.insert_records(results, rows)
+
+
+def load(
+    history: History, measurement_id: int, only: Condition | None, with_bins: bool
+) -> list[Result]:
+    query = select_record(_ResultRow, results).where(results.c.measurement_id == measurement_id)
+    query = query if only is None else query.where(only)
+    rows = history.records(_ResultRow, query.order_by(results.c.position))
+    return [_result(row, with_bins) for row in rows]
+
+
+def nightly_psi(history: History, days: Mapping[int, date], only: Condition) -> list[NightlyPsi]:
+    """`days` has the id of each measurement to read, and its last day."""
+    names = "measurement_id", "feature", "segment", "status", "psi"
+    query = sa.select(*(results.c[name] for name in names))
+    rows = history.rows(query.where(results.c.measurement_id.in_(days), only))
+    return [
+        NightlyPsi(days[measurement_id], feature, segment or WHOLE, _STATUSES[status], psi)
+        for measurement_id, feature, segment, status, psi in rows
+    ]
+
+
+def worst_first(history: History, models: Mapping[int, str]) -> Iterator[ResultLine]:
+    """Yield every result of some measurements. `models` has the model's name for each of their ids.
+
+    The database sorts them, so that they are never all in memory.
+    """
+    listed = sa.values(
+        sa.column("id", sa.Integer), sa.column("model", sa.Text), sa.column("place", sa.Integer)
+    )
+    listed = listed.data([(id_, model, at) for at, (id_, model) in enumerate(models.items())])
+    chosen = listed.cte("chosen")
+    computed = {
+        "model": chosen.c.model,
+        "segment": sa.func.coalesce(results.c.segment, WHOLE),
+        "message": sa.func.coalesce(results.c.what_moved, results.c.note, ""),
+    }
+    columns = {**dict(results.c.items()), **computed}
+    rank = sa.case({str(status): status.rank for status in Status}, value=results.c.status)
+    query = (
+        sa.select(*(columns[name] for name in ResultLine._fields))
+        .join_from(chosen, results, results.c.measurement_id == chosen.c.id)
+        .order_by(
+            rank, sa.func.coalesce(results.c.psi, 0).desc(), chosen.c.place, results.c.position
+        )
+    )
+    return history.stream(ResultLine, query)
+
+
+def _result(row: _ResultRow, with_bins: bool) -> Result:
+    rules = Rules(
+        warning=row.warning_threshold,
+        critical=row.critical_threshold,
+        empty_bins=row.empty_bins,
+        epsilon=row.epsilon,
+        significance=row.significance,
+    )
+    verdict = Verdict(
+        status=_STATUSES[row.status],
+        psi=row.psi,
+        bound=row.noise_bound,
+        baseline_rows=row.baseline_rows,
+        current_rows=row.current_rows,
+        note=row.note,
+        bins=codec.load_bins(row.bins, rules) if with_bins else NO_BINS,
+    )
+    lead = None
+    if row.likely_cause:
+        lead = LikelyCause(CAUSES_BY_NAME[row.likely_cause], row.what_moved or "")
+    return Result(row.feature, row.segment or WHOLE, rules, verdict, lead)

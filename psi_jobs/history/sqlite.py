@@ -1,0 +1,39 @@
+"""History in a SQLite file."""
+
+import fcntl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+import sqlalchemy as sa
+
+from psi_jobs.history.database import History
+
+BUSY_SECONDS = 600
+
+
+class SqliteHistory(History):
+    """History in one file, with a folder of lock files beside it."""
+
+    # It must take the write lock first: a reader that turns writer fails without waiting.
+    begin_statement = "BEGIN IMMEDIATE"
+    connect_args: ClassVar[dict[str, Any]] = {"timeout": BUSY_SECONDS}
+
+    def insert_records(self, table: sa.TableClause, records: Sequence[NamedTuple]) -> None:
+        if records:
+            names = records[0]._fields
+            marks = ", ".join("?" * len(names))
+            statement = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({marks})"
+            self.connection.exec_driver_sql(statement, list(records))
+
+    @contextmanager
+    def _lock(self, key: int) -> Iterator[None]:
+        folder = Path(f"{self.connection.engine.url.database}.locks")
+        folder.mkdir(exist_ok=True)
+        with (folder / f"{key:x}").open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    def can_create_tables(self) -> bool:
+        return True

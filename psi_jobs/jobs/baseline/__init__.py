@@ -1,0 +1,1 @@
+"""Plan a model's baseline, fit it, and keep its versions."""

@@ -1,0 +1,55 @@
+"""Decide whether a stored baseline still serves a model's configuration."""
+
+import re
+from typing import Any
+
+from psi_jobs.config.model import Model
+from psi_jobs.config.project import Project
+from psi_jobs.config.urls import without_login
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.names import find_name
+
+_PASSWORD = re.compile(r"(password\s*=\s*|://[^:/@\s]*:)[^\s'@]+", re.IGNORECASE)
+
+
+def definition_of(project: Project, model: Model) -> dict[str, Any]:
+    """Return the settings that pick the baseline's rows.
+
+    Logins and the main warehouse's address are not among them, and so may change freely.
+    """
+    baseline = model.baseline
+    rows = baseline if baseline.table or baseline.query or baseline.file else model
+    layout = baseline.long or model.long
+    source = {
+        "warehouse": baseline.warehouse and without_login(baseline.warehouse),
+        "table": rows.table,
+        "query": rows.query and _PASSWORD.sub(r"\1***", " ".join(rows.query.split())),
+        "file": baseline.file,
+        "decimal": baseline.file and baseline.decimal,
+        "period": baseline.period and str(baseline.period),
+        "time_column": (baseline.time_column or model.time_column).casefold(),
+        "time_column_zone": baseline.time_column_zone or model.time_column_zone,
+        "timezone": project.timezone,
+        "long": layout and layout.model_dump(exclude_none=True),
+    }
+    return {
+        "source": {key: value for key, value in source.items() if value},
+        "segments": sorted({name.casefold() for name in model.segments}),
+    }
+
+
+def reasons_to_refit(project: Project, model: Model, baseline: Baseline) -> list[str]:
+    """List the settings that the baseline no longer fits. Monitoring fewer features is fine."""
+    wanted, stored = definition_of(project, model), baseline.definition
+    keys = sorted(wanted["source"].keys() | stored["source"].keys())
+    changed = [key for key in keys if wanted["source"].get(key) != stored["source"].get(key)]
+    if wanted["segments"] != stored["segments"]:
+        changed.append("segments")
+    kept = {name: feature for name, feature in baseline.features.items() if model.wants(name)}
+    changed += [f"bins of {n}" for n, f in kept.items() if model.binning_of(n) != f.binning]
+    named = [name for _, name in model.named_features() if model.wants(name)]
+    unknown = [name for name in named if not find_name(name, kept)]
+    # Giving a column an importance does not ask for it to be monitored.
+    asked_for = [name for name in unknown if name not in model.importance or name in model.features]
+    changed += [f"{name} added" for name in [*filter(model.wants, baseline.unselected), *asked_for]]
+    return list(dict.fromkeys(changed)) or ([] if kept else ["features"])

@@ -1,0 +1,147 @@
+"""Fit a baseline: find each feature's bins, and count the baseline's rows in them."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
+
+from psi_jobs.config.model import Model
+from psi_jobs.domain.baseline import Baseline, Feature
+from psi_jobs.domain.bins import Cells
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.counts import WHOLE, Counts, SegmentCounts
+from psi_jobs.domain.periods import Period
+from psi_jobs.jobs.baseline.plan import BaselinePlan
+from psi_jobs.phrases import plural
+from psi_jobs.stats.cells import count_sorted
+from psi_jobs.stats.fit import fit_bins
+from psi_jobs.warehouse.counting import count_whole, rows_by_day
+from psi_jobs.warehouse.failures import TornRead
+from psi_jobs.warehouse.sampling import Sample, each_sample
+from psi_jobs.warehouse.source import Source
+
+log = logging.getLogger(__name__)
+SAMPLE_TOLERANCE = 0.002  # how far a bin's share in a sample may be from its true share
+DAILY_ROWS_KEPT = 84  # the baseline's last days, whose rows set what volume is usual
+
+
+class _Fitted(NamedTuple):
+    feature: Feature
+    cells: Cells  # of the values that were read
+    is_whole: bool  # whether those were all of the baseline's values
+
+
+def fit_baseline(model: Model, plan: BaselinePlan, definition: dict[str, Any]) -> Baseline:
+    size = plural(len(plan.features), "feature"), plural(plan.rows, "baseline row")
+    log.info("%s: fitting %s on %s", model.name, *size)
+    fitted, counts = fit_features(plan.source, plan.features, plan.segments, plan.period, plan.rows)
+    daily_rows = {}
+    if plan.period and not model.baseline.is_separate:
+        last_days = Period.ending(plan.period.end, min(plan.period.length, DAILY_ROWS_KEPT))
+        daily_rows = rows_by_day(plan.source, last_days)
+    return Baseline(
+        model=model.name,
+        definition=definition,
+        features={name: replace(feature, name=name) for name, feature in fitted.items()},
+        counts=counts,
+        period=plan.period,
+        segments=plan.segments,
+        unselected=plan.unselected,
+        unmonitored=plan.unmonitored,
+        daily_rows=daily_rows,
+    )
+
+
+def fit_features(
+    source: Source,
+    features: Mapping[str, Feature],
+    segments: Sequence[str],
+    period: Period | None,
+    rows: int,
+) -> tuple[dict[str, Feature], Counts]:
+    """Return the features with their bins, and their counts. Several may share one column."""
+    is_first_attempt = True
+
+    def attempt() -> tuple[dict[str, Feature], Counts]:
+        nonlocal is_first_attempt
+        # A later attempt means that rows have arrived, so the caller's figure no longer holds.
+        total = rows if is_first_attempt else count_whole(source, {}, (), period)[WHOLE].rows
+        is_first_attempt = False
+
+        numeric = {name: feature for name, feature in features.items() if feature.is_numeric}
+        fitted = _fit_numeric(source, numeric, period, total, in_order=False)
+        counts = _count(source, features, fitted, segments, period, total)
+        skewed = {fit.feature.name for name, fit in fitted.items() if _is_skewed(fit, counts, name)}
+        if skewed:
+            by_column = sorted(numeric.items(), key=lambda item: item[1].name)
+            again = {name: feature for name, feature in by_column if feature.name in skewed}
+            fitted |= _fit_numeric(source, again, period, total, in_order=True)
+            counts = _count(source, features, fitted, segments, period, total)
+        return {**features, **{name: fit.feature for name, fit in fitted.items()}}, counts
+
+    return source.warehouse.consistently(attempt)
+
+
+def _fit_numeric(
+    source: Source,
+    features: Mapping[str, Feature],
+    period: Period | None,
+    rows: int,
+    in_order: bool,
+) -> dict[str, _Fitted]:
+    """Read each column's values once, and fit every feature that uses that column."""
+    users: dict[str, list[str]] = defaultdict(list)
+    for name, feature in features.items():
+        users[feature.name].append(name)
+
+    def fit_column(column: Feature, sample: Sample) -> dict[str, _Fitted]:
+        fitted = {}
+        for name in users[column.name]:
+            feature = features[name]
+            is_single = feature.type is ColumnType.REAL
+            bins = fit_bins(sample.ordered, feature.binning, is_single, sample.span)
+            cells = count_sorted(sample.ordered, bins.cuts)
+            fitted[name] = _Fitted(replace(feature, bins=bins), cells, sample.is_whole)
+        return fitted
+
+    columns = [features[names[0]] for names in users.values()]
+    sizes = source.rows_by_feature(users, period, rows)
+    by_column = each_sample(source, columns, sizes, period, fit_column, in_order)
+    return {name: fit for fitted in by_column.values() for name, fit in fitted.items()}
+
+
+def _count(
+    source: Source,
+    features: Mapping[str, Feature],
+    fitted: Mapping[str, _Fitted],
+    segments: Sequence[str],
+    period: Period | None,
+    rows: int,
+) -> Counts:
+    """Values that were all read to find the edges are not scanned again, unless segments ask."""
+    known = {name: fit.cells for name, fit in fitted.items() if fit.is_whole and not segments}
+    rest = {
+        name: fitted[name].feature if name in fitted else feature
+        for name, feature in features.items()
+        if name not in known
+    }
+    counts = count_whole(source, rest, segments, period) if rest else {WHOLE: SegmentCounts(rows)}
+    if counts[WHOLE].rows != rows:
+        raise TornRead
+    counts[WHOLE].features |= known
+    return counts
+
+
+def _is_skewed(fitted: _Fitted, counts: Counts, name: str) -> bool:
+    """Say whether a bin's share of the sample is too far from its share of all the rows."""
+    bins = fitted.feature.bins
+    if fitted.is_whole or bins is None:
+        return False
+    sampled = bins.total_by_bin(fitted.cells)
+    exact = bins.total_by_bin(cast(Cells, counts[WHOLE].features[name]))
+    sampled_rows, exact_rows = sum(sampled), sum(exact)
+    return not sampled_rows or any(
+        abs(in_sample / sampled_rows - in_all / exact_rows) > SAMPLE_TOLERANCE
+        for in_sample, in_all in zip(sampled, exact, strict=True)
+    )

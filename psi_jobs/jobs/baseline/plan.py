@@ -1,0 +1,132 @@
+"""Choose a baseline's features, and check them against the configuration and the warehouse."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+
+from psi_jobs.config import limits
+from psi_jobs.config.model import Model
+from psi_jobs.config.project import Project
+from psi_jobs.domain.baseline import Feature
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.counts import WHOLE
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.periods import Period, yesterday
+from psi_jobs.domain.problems import Failure
+from psi_jobs.errors import PsiError
+from psi_jobs.jobs.sources import baseline_source
+from psi_jobs.phrases import closest, suggestion
+from psi_jobs.warehouse.counting import count_whole
+from psi_jobs.warehouse.source import Source
+
+
+@dataclass
+class BaselinePlan:
+    """A baseline that has passed every check that needs no counting of values."""
+
+    source: Source
+    period: Period | None
+    features: dict[str, Feature]  # by their names in the model; each has its name in `source`
+    segments: list[str]
+    unselected: list[str]
+    unmonitored: dict[str, ColumnType]
+    rows: int
+
+
+@contextmanager
+def plan_baseline(
+    project: Project, model: Model, live: Source, day: date
+) -> Iterator[BaselinePlan]:
+    """Choose what to fit. The plan's source is open until the block ends.
+
+    If the baseline is a separate sample, a long layout's features are those of the week to `day`.
+    """
+    period = model.baseline.period
+    if period and period.end > yesterday(project.timezone):
+        raise PsiError(Failure.BASELINE, f"The baseline runs to {period.end}, which has not ended.")
+    live.find(model.time_column, "time_column")
+    available = live.features(Period.ending(day, 7) if model.baseline.is_separate else period)
+    segments = list(dict.fromkeys(live.find(name, "segments") for name in model.segments))
+    with baseline_source(project, model, live, available) as source:
+        # Counted by segment, so that too many are refused before the long part.
+        rows = count_whole(source, {}, segments, period)[WHOLE].rows
+        if not rows:
+            raise PsiError(
+                Failure.BASELINE, f"The baseline has no rows{f' for {period}' if period else ''}."
+            )
+        in_baseline = available if source is live else source.features(period)
+        available = available or in_baseline
+        _check_names(project, model, available, in_baseline)
+        plan = BaselinePlan(source, period, {}, segments, [], {}, rows)
+        for name, holds in available.items():
+            binning = model.binning_of(name)
+            match = find_name(name, in_baseline)
+            if not model.wants(name):
+                plan.unselected.append(name)
+            elif not (holds.can_be_feature or binning.kind):
+                plan.unmonitored[name] = holds
+            elif match:
+                feature = Feature(
+                    match, _common_type(model, name, holds, in_baseline[match]), binning
+                )
+                plan.features[name] = feature
+        if not 0 < len(plan.features) <= limits.FEATURES:
+            message = f"{len(plan.features):,} columns would be monitored, but a model needs from 1"
+            raise project.mistake(model, ["features"], f"{message} to {limits.FEATURES:,}.")
+        yield plan
+
+
+def _common_type(model: Model, name: str, live: ColumnType, baseline: ColumnType) -> ColumnType:
+    as_codes = not live.is_number or model.binning_of(name).kind == "categorical"
+    if live.compares_with(baseline):
+        return live if baseline is ColumnType.EMPTY else baseline
+    if as_codes and {live, baseline} == {ColumnType.TEXT, ColumnType.INTEGER}:
+        return live
+    raise PsiError(
+        Failure.BASELINE,
+        f"{name!r} holds {live} in the model's rows but {baseline} in the baseline. Cast it in the "
+        "baseline's query. Give a CSV as the baseline's `file`, which reads it with the model's "
+        "types and has a setting for decimal commas.",
+    )
+
+
+def _check_names(
+    project: Project,
+    model: Model,
+    available: dict[str, ColumnType],
+    in_baseline: dict[str, ColumnType],
+) -> None:
+    for key, name in model.named_features():
+        binning = model.binning_of(name)
+        match = find_name(name, available)
+        if not match:
+            why = f"there is no feature {name!r}. {suggestion(name, available)}"
+        elif not model.wants(match) or key[0] == "importance":
+            continue
+        elif not find_name(match, in_baseline):
+            why = f"the baseline has no feature {name!r}. {suggestion(name, in_baseline)}"
+        elif not (available[match].can_be_feature or binning.kind == "categorical"):
+            why = f"{name!r} holds {available[match]}, which cannot be a feature."
+        elif (
+            _needs_numbers(model, name) and not Feature(name, available[match], binning).is_numeric
+        ):
+            why = f"{name!r} is categorical, so it has no edges, special values or cut-offs."
+        else:
+            continue
+        raise project.mistake(model, key, why)
+    # A column that is gone may stay excluded, but a typo would leave an identifier monitored.
+    monitored = [name for name in available if model.wants(name)]
+    for position, name in enumerate(model.exclude):
+        near = None if find_name(name, available) else closest(name, monitored, 0.85)
+        if near and not near[-1].isdigit():  # f12 is no typo for f13
+            why = f"there is no column {name!r}. Did you mean {near!r}?"
+            raise project.mistake(model, ["exclude", position], why)
+
+
+def _needs_numbers(model: Model, name: str) -> bool:
+    override = model.overrides.get(find_name(name, model.overrides) or "")
+    asks_for_it = override and (
+        override.kind == "numeric" or override.edges or override.special_values
+    )
+    return bool(asks_for_it or model.binning_of(name).cutoffs)

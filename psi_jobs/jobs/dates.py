@@ -1,0 +1,37 @@
+"""Refuse the dates and ranges that a job cannot work with."""
+
+from datetime import date
+
+from psi_jobs.config import limits
+from psi_jobs.config.model import Model
+from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.periods import Period, yesterday
+from psi_jobs.domain.problems import Failure
+from psi_jobs.errors import PsiError, UsageError
+
+
+def refuse_unfinished(settings: RuntimeSettings, day: date) -> None:
+    """A date in the future would make every real night look old, and so silence it."""
+    latest = yesterday(settings.timezone)
+    if day > latest:
+        raise UsageError(f"{day} has not ended in {settings.timezone}. The latest day is {latest}.")
+
+
+def refuse_bad_range(period: Period) -> None:
+    if period.length < 1:
+        raise UsageError(f"The end, {period.end}, is before the start, {period.start}.")
+    if period.length > limits.RANGE_DAYS:
+        raise UsageError(f"A range spans at most {limits.RANGE_DAYS:,} days.")
+
+
+def refuse_overlap(model: Model, period: Period) -> None:
+    if overlaps_baseline(model, period):
+        raise PsiError(
+            Failure.BASELINE,
+            f"The period {period} overlaps the baseline, {model.baseline.period}, so it would be "
+            "compared with itself. Use a later date, a shorter window or an earlier baseline.",
+        )
+
+
+def overlaps_baseline(model: Model, period: Period) -> bool:
+    return model.baseline.period is not None and model.baseline.period.overlaps(period)

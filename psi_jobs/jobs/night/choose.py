@@ -1,0 +1,129 @@
+"""Step 1: choose the days to measure. A period goes by its last day."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+from psi_jobs.checks.columns import match_columns
+from psi_jobs.config.model import Model
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.periods import DAY, Period
+from psi_jobs.jobs.dates import overlaps_baseline
+from psi_jobs.jobs.night.past import EarlierNights, StoredDays
+from psi_jobs.warehouse.counting import rows_by_day
+from psi_jobs.warehouse.source import Source
+
+
+class LookBack(NamedTuple):
+    """How many days before tonight a run may make up, and may check for late rows."""
+
+    catch_up_days: int = 0
+    recount_days: int = 0
+
+    def days_up_to(self, day: date) -> Period:
+        return Period(day - max(self) * DAY, day)
+
+
+class Survey(NamedTuple):
+    """A first look at the warehouse, before any values are counted."""
+
+    columns: Mapping[str, ColumnType]  # what could be a feature
+    recent_rows: Mapping[date, int]  # what the stored days that may have late rows have now
+
+
+@dataclass(frozen=True)
+class DayPlan:
+    """The periods that a night will measure, and the days that it will count again."""
+
+    tonight: date
+    to_catch_up: Sequence[date] = ()  # those since the last night that ran
+    to_revisit: Sequence[date] = ()  # earlier ones that failed, or that hold a changed day
+    changed: Collection[date] = ()  # stored days whose number of rows is now different
+    too_old: Sequence[date] = ()  # missed, and too long ago to catch up
+
+
+def survey_warehouse(
+    source: Source,
+    model: Model,
+    day: date,
+    look_back: LookBack,
+    stored: StoredDays,
+    earlier: EarlierNights,
+) -> Survey:
+    recent = Period.ending(day - DAY, look_back.recount_days).days()
+    counted = [recent_day for recent_day in recent if recent_day in stored.headers]
+    rows = rows_by_day(source, Period(counted[0], counted[-1])) if counted else {}
+    first = min([day, *_since_last_night(model, earlier, day, look_back)])
+    return Survey(source.features(Period(first, day)), rows)
+
+
+def choose_days(
+    model: Model,
+    day: date,
+    look_back: LookBack,
+    stored: StoredDays,
+    earlier: EarlierNights,
+    survey: Survey,
+) -> DayPlan:
+    # A day that the warehouse has purged keeps its counts.
+    changed = {
+        recent_day
+        for recent_day, rows in survey.recent_rows.items()
+        if rows and recent_day in stored.headers and rows != stored.headers[recent_day].row_count
+    }
+    countable = match_columns(model, stored.baseline, survey.columns).countable
+    recent = Period.ending(day - DAY, look_back.catch_up_days)
+    unfinished = {
+        end for end in recent.days() if _is_unfinished(model, end, stored, earlier, countable)
+    }
+    to_catch_up = _since_last_night(model, earlier, day, look_back)
+    to_revisit = unfinished | _periods_holding(model, changed, stored, earlier)
+    return DayPlan(
+        tonight=day,
+        to_catch_up=to_catch_up,
+        to_revisit=_measurable(model, to_revisit - set(to_catch_up)),
+        changed=changed,
+        too_old=_measurable(model, _never_measured(model, earlier, before=recent.start)),
+    )
+
+
+def _measurable(model: Model, ends: Iterable[date]) -> list[date]:
+    return sorted(end for end in ends if not overlaps_baseline(model, model.period(end)))
+
+
+def _since_last_night(
+    model: Model, earlier: EarlierNights, day: date, look_back: LookBack
+) -> list[date]:
+    recent = Period.ending(day - DAY, look_back.catch_up_days).days()
+    return _measurable(model, (d for d in recent if earlier.latest_day and d > earlier.latest_day))
+
+
+def _is_unfinished(
+    model: Model, end: date, stored: StoredDays, earlier: EarlierNights, countable: Collection[str]
+) -> bool:
+    header = earlier.measured.get(end)
+    if header is None or header.row_count is None:
+        was_due = earlier.first_day is not None and end >= earlier.first_day
+        return was_due and not (model.is_idle(end) and end in stored.rows)
+    is_on_this_baseline = header.baseline_id == stored.baseline.id
+    return is_on_this_baseline and not header.is_complete and stored.lacks(end, countable)
+
+
+def _periods_holding(
+    model: Model, changed: Collection[date], stored: StoredDays, earlier: EarlierNights
+) -> set[date]:
+    """Find the periods that have a changed day. Those on an earlier baseline stay as they were."""
+    on_this_baseline = {
+        end for end, header in earlier.measured.items() if header.baseline_id == stored.baseline.id
+    }
+    holding = {day + later * DAY for day in changed for later in range(model.window_days)}
+    # An idle day had no measurement, but now that it has rows it needs one.
+    return (holding & on_this_baseline) | set(filter(model.is_idle, changed))
+
+
+def _never_measured(model: Model, earlier: EarlierNights, before: date) -> list[date]:
+    if earlier.previous_day is None:
+        return []
+    gap = Period(earlier.previous_day + DAY, before - DAY)
+    return [day for day in gap.days() if day not in earlier.measured and not model.is_idle(day)]

@@ -1,0 +1,111 @@
+"""Step 2: count, in the warehouse, the days that history lacks or that have changed."""
+
+import logging
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import NamedTuple, cast
+
+from psi_jobs.checks.columns import match_columns
+from psi_jobs.checks.evidence import Observations
+from psi_jobs.config.model import Model
+from psi_jobs.domain.baseline import Baseline, Feature
+from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.counts import WHOLE, Counts
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.periods import Period, consecutive
+from psi_jobs.domain.problems import AlertKey, Failure, Gap, Problem
+from psi_jobs.errors import PsiError
+from psi_jobs.history import codec
+from psi_jobs.jobs.night.past import StoredDays
+from psi_jobs.warehouse.counting import count_days
+from psi_jobs.warehouse.source import Source
+
+log = logging.getLogger(__name__)
+DAYS_A_SCAN = 92
+RESULTS_A_SCAN = 100_000  # days × segments × features, which bounds memory
+
+
+@dataclass(frozen=True)
+class CountedDays:
+    """The stored days, together with those that were counted just now."""
+
+    stored: StoredDays
+    fresh: Mapping[date, Counts]  # only those that history lacks, or has with other counts
+    columns: Mapping[str, ColumnType]
+    problems: Mapping[date, Problem]
+
+    @property
+    def baseline(self) -> Baseline:
+        return self.stored.baseline
+
+    @cached_property
+    def observations(self) -> Observations:
+        counts = ChainMap(dict(self.fresh), cast(dict[date, Counts], self.stored.counts))
+        fresh_rows = {day: counts[WHOLE].rows for day, counts in self.fresh.items()}
+        return Observations(counts, {**self.stored.rows, **fresh_rows}, self.columns, self.problems)
+
+
+class Scan(NamedTuple):
+    """The counts of a run of days, and the problem, if any, that left out their segments."""
+
+    counts: dict[date, Counts]
+    problem: Problem | None = None
+
+
+def count_needed_days(
+    source: Source,
+    model: Model,
+    stored: StoredDays,
+    columns: Mapping[str, ColumnType],
+    ends: Iterable[date],
+    recount: Collection[date],
+    may_become_empty: Collection[date] = (),
+) -> CountedDays:
+    """Count what the periods ending on `ends` lack, and those of their days that are in `recount`.
+
+    A stored day that now has no rows was purged and keeps its counts, unless it `may_become_empty`.
+    """
+    features = match_columns(model, stored.baseline, columns).countable
+    needed = {day for end in ends for day in model.period(end).days()}
+    wanted = {day for day in needed if day in recount or stored.lacks(day, features)}
+
+    def is_worth_storing(day: date, counts: Counts) -> bool:
+        if day not in stored.headers:
+            return True
+        is_purged = not counts[WHOLE].rows and day not in may_become_empty
+        return not is_purged and codec.digest(counts) != stored.headers[day].digest
+
+    fresh: dict[date, Counts] = {}
+    problems: dict[date, Problem] = {}
+    for period in consecutive(wanted, days_a_scan(stored.baseline)):
+        log.info("%s: counting %s", model.name, period)
+        scan = scan_days(source, stored.baseline, features, period)
+        fresh |= {day: c for day, c in scan.counts.items() if is_worth_storing(day, c)}
+        if scan.problem:
+            problems |= dict.fromkeys(period.days(), scan.problem)
+    return CountedDays(stored, fresh, columns, problems)
+
+
+def scan_days(
+    source: Source, baseline: Baseline, features: Mapping[str, Feature], period: Period
+) -> Scan:
+    """Trouble with a segment column must not stop the whole population from being measured."""
+    if gone := [name for name in baseline.segments if not find_name(name, source.columns)]:
+        message = f"The segment column {gone[0]} is no longer there."
+        problem = Problem(AlertKey(Failure.SEGMENTS_FAILED), message)
+    else:
+        try:
+            return Scan(count_days(source, features, baseline.segments, period, baseline.counts))
+        except PsiError as error:
+            if error.kind.policy.gap is not Gap.SEGMENTS:
+                raise
+            problem = error.problem
+    return Scan(count_days(source, features, (), period, baseline.counts), problem)
+
+
+def days_a_scan(baseline: Baseline) -> int:
+    results_a_day = len(baseline.counts) * len(baseline.features)
+    return max(1, min(DAYS_A_SCAN, RESULTS_A_SCAN // results_a_day))

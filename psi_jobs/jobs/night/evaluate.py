@@ -1,0 +1,67 @@
+"""Step 3: evaluate each period of the plan."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+from psi_jobs.config.model import Model
+from psi_jobs.domain.measurement import Measurement
+from psi_jobs.domain.problems import AlertKey, Failure, Problem
+from psi_jobs.evaluation import evaluate_period
+from psi_jobs.history.nights import NightOutcome
+from psi_jobs.jobs.night.choose import DayPlan
+from psi_jobs.jobs.night.count import CountedDays
+from psi_jobs.phrases import plural
+
+
+@dataclass(frozen=True)
+class ModelRun:
+    """What one night found for one model, ready to commit."""
+
+    tonight: Measurement | None  # None on an idle day
+    caught_up: Sequence[Measurement] = ()  # the days since the last night
+    revisited: Sequence[Measurement] = ()  # earlier days that had failed or have changed
+    counted: CountedDays | None = None  # None if the model could not be counted
+
+    @property
+    def new_days(self) -> list[Measurement]:
+        """The days that the alerts have not seen yet, oldest first."""
+        return [*self.caught_up, *([self.tonight] if self.tonight else [])]
+
+    @property
+    def measurements(self) -> list[Measurement]:
+        return [*self.revisited, *self.new_days]
+
+    @property
+    def outcome(self) -> NightOutcome:
+        if self.tonight is None:
+            return NightOutcome.IDLE
+        return NightOutcome.COMPLETE if self.tonight.is_complete else NightOutcome.INCOMPLETE
+
+
+def evaluate_plan(model: Model, plan: DayPlan, counted: CountedDays) -> ModelRun:
+    new_days = evaluate_days(model, counted, [*plan.to_catch_up, plan.tonight])
+    if plan.too_old and new_days:
+        *older, newest = new_days
+        problems = [*newest.problems, _missed_nights(plan.too_old)]
+        new_days = [*older, replace(newest, problems=problems)]
+    return ModelRun(
+        tonight=next((measured for measured in new_days if measured.day == plan.tonight), None),
+        caught_up=[measured for measured in new_days if measured.day != plan.tonight],
+        revisited=evaluate_days(model, counted, plan.to_revisit),
+        counted=counted,
+    )
+
+
+def evaluate_days(model: Model, counted: CountedDays, ends: Iterable[date]) -> list[Measurement]:
+    """Leave out the idle days that have no rows."""
+    found = (evaluate_period(model, counted.baseline, counted.observations, end) for end in ends)
+    return [measurement for measurement in found if measurement]
+
+
+def _missed_nights(days: Sequence[date]) -> Problem:
+    message = (
+        f"{plural(len(days), 'day')} went unchecked, too long ago to catch up. "
+        f"Run: psi-jobs backfill --start {days[0]} --end {days[-1]}"
+    )
+    return Problem(AlertKey(Failure.MISSED_NIGHTS), message)

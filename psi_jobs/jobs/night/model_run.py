@@ -1,0 +1,109 @@
+"""One model's night: choose days, count, evaluate and commit, or record why that failed."""
+
+import logging
+import traceback
+from datetime import date
+
+from psi_jobs.config.model import Model
+from psi_jobs.config.project import Project
+from psi_jobs.domain.problems import AlertKey, Failure, Problem
+from psi_jobs.errors import PsiError
+from psi_jobs.evaluation import failed_measurement
+from psi_jobs.history import baselines, nights
+from psi_jobs.history.database import History
+from psi_jobs.jobs.baseline.versions import current_baseline
+from psi_jobs.jobs.dates import refuse_overlap
+from psi_jobs.jobs.night.choose import LookBack, choose_days, survey_warehouse
+from psi_jobs.jobs.night.commit import commit
+from psi_jobs.jobs.night.count import count_needed_days
+from psi_jobs.jobs.night.evaluate import ModelRun, evaluate_plan
+from psi_jobs.jobs.night.past import EarlierNights, read_earlier_nights, read_stored_days
+from psi_jobs.jobs.sources import model_source
+
+log = logging.getLogger(__name__)
+
+
+class TryAgain(Exception):
+    """The load may be late, or the warehouse briefly away. Nothing was stored."""
+
+
+def run_model(
+    project: Project,
+    model: Model,
+    history: History,
+    night: date,
+    quiet: bool = False,
+    can_retry: bool = False,
+) -> ModelRun:
+    """A `quiet` run, like one of an old date, stores results and leaves the alerts alone.
+
+    If the caller `can_retry`, a problem that may soon pass raises TryAgain and is not stored.
+    """
+    with history.model_lock(model.name):
+        moves_alerts = not quiet and nights.is_current(history, night)
+
+        def commit_or_retry(run: ModelRun) -> ModelRun:
+            if can_retry and moves_alerts:
+                _raise_if_transient(run)
+            commit(history, model, night, run, moves_alerts)
+            return run
+
+        try:
+            return commit_or_retry(_measure(project, model, history, night, moves_alerts))
+        except TryAgain:
+            raise
+        except Exception as error:
+            problem = as_problem(error)
+        return commit_or_retry(failed_run(history, model, night, problem))
+
+
+def _measure(
+    project: Project, model: Model, history: History, night: date, moves_alerts: bool
+) -> ModelRun:
+    day = model.day_of(night)
+    refuse_overlap(model, model.period(day))
+    # An old date measures only its own day.
+    look_back = (
+        LookBack(project.catch_up_days, project.recount_days) if moves_alerts else LookBack()
+    )
+    recent = look_back.days_up_to(day)
+    with model_source(project, model) as source:
+        baseline = current_baseline(project, model, history, source, day)
+        stored = read_stored_days(history, model, baseline, recent)
+        earlier = (
+            read_earlier_nights(history, model, night, recent) if moves_alerts else EarlierNights()
+        )
+        survey = survey_warehouse(source, model, day, look_back, stored, earlier)
+        plan = choose_days(model, day, look_back, stored, earlier, survey)
+        counted = count_needed_days(
+            source,
+            model,
+            stored,
+            survey.columns,
+            ends=[*plan.to_revisit, *plan.to_catch_up, day],
+            recount={day, *plan.changed},
+            may_become_empty={day},
+        )
+    return evaluate_plan(model, plan, counted)
+
+
+def failed_run(history: History, model: Model, night: date, problem: Problem) -> ModelRun:
+    baseline = baselines.latest(history, model.name)
+    return ModelRun(failed_measurement(model, baseline, model.day_of(night), problem))
+
+
+def as_problem(error: Exception) -> Problem:
+    """Even a fault of our own has to reach the email."""
+    if isinstance(error, PsiError):
+        return error.problem
+    # Its text is left out, because it may quote a customer's value.
+    log.error("%s%s", "".join(traceback.format_tb(error.__traceback__)), type(error).__name__)
+    detail = f": {error.strerror}" if isinstance(error, OSError) else ""
+    message = f"An unexpected {type(error).__name__}{detail}. See the log."
+    return Problem(AlertKey(Failure.JOB_FAILED), message)
+
+
+def _raise_if_transient(run: ModelRun) -> None:
+    for problem in run.tonight.certain_problems if run.tonight else ():
+        if problem.policy.is_transient:
+            raise TryAgain(problem.message)

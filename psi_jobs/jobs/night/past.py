@@ -1,0 +1,66 @@
+"""Read from history what a night needs to know about the days and nights before it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+
+from psi_jobs.config.model import Model
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.counts import WHOLE, Counts
+from psi_jobs.domain.periods import DAY, Period
+from psi_jobs.history import days, measurements, nights
+from psi_jobs.history.database import History
+from psi_jobs.history.days import CountsOnDemand, DayHeader
+from psi_jobs.history.measurements import MeasurementHeader
+
+# How far before a period the checks, and the search for a breach's onset, may look.
+LOOK_BACK_DAYS = 28
+
+
+@dataclass(frozen=True)
+class StoredDays:
+    """The counts that history has for a model's recent days."""
+
+    baseline: Baseline
+    headers: Mapping[date, DayHeader]  # of the days that were counted on this baseline's bins
+    counts: Mapping[date, Counts]  # of those same days
+    rows: Mapping[date, int]  # under any baseline
+
+    def lacks(self, day: date, features: Collection[str]) -> bool:
+        """Say whether the day is absent, or was counted without one of these features."""
+        if day not in self.headers:
+            return True
+        has_rows = self.headers[day].row_count > 0
+        return has_rows and not set(features) <= self.counts[day][WHOLE].features.keys()
+
+
+@dataclass(frozen=True)
+class EarlierNights:
+    """How far the nights before this one got, for one model."""
+
+    first_day: date | None = None  # the day that its first night measured
+    latest_day: date | None = None  # the day that its latest night measured, which may be tonight
+    previous_day: date | None = None  # the day that its last night before tonight measured
+    measured: Mapping[date, MeasurementHeader] = field(default_factory=dict)
+
+
+def read_stored_days(
+    history: History, model: Model, baseline: Baseline, ends: Period
+) -> StoredDays:
+    """`ends` holds the last day of every period that may be measured."""
+    reach = Period(model.period(ends.start).start - LOOK_BACK_DAYS * DAY, ends.end)
+    headers = days.during(history, baseline, reach)
+    rows = days.row_counts(history, model.name, reach)
+    return StoredDays(baseline, headers, CountsOnDemand(history, headers), rows)
+
+
+def read_earlier_nights(history: History, model: Model, night: date, ends: Period) -> EarlierNights:
+    latest = nights.latest(history, model.name)
+    previous = nights.latest(history, model.name, before=night)
+    start = min(ends.start, previous.day) if previous else ends.start
+    return EarlierNights(
+        first_day=nights.first_day(history, model.name),
+        latest_day=latest and latest.day,
+        previous_day=previous and previous.day,
+        measured=measurements.headers(history, model.name, Period(start, ends.end - DAY)),
+    )

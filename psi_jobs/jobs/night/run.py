@@ -1,0 +1,163 @@
+"""A whole night. The CLI runs it in one go. Airflow runs each model, and then finishes it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from psi_jobs.config.load import config_path, load_valid_sections
+from psi_jobs.config.model import Model
+from psi_jobs.config.project import Project
+from psi_jobs.domain.measurement import PROJECT, Measurement
+from psi_jobs.domain.problems import AlertKey, Failure, Problem
+from psi_jobs.errors import ConfigError, PsiError, UsageError
+from psi_jobs.history import nights
+from psi_jobs.history.database import History
+from psi_jobs.history.nights import NightOutcome
+from psi_jobs.history.opening import open_history
+from psi_jobs.jobs.dates import refuse_unfinished
+from psi_jobs.jobs.night.commit import commit
+from psi_jobs.jobs.night.evaluate import ModelRun
+from psi_jobs.jobs.night.model_run import failed_run, run_model
+from psi_jobs.jobs.notify.delivery import DeliveryResult
+from psi_jobs.jobs.notify.folder import ReportsFolder
+from psi_jobs.jobs.notify.nightly import notify, report_past
+from psi_jobs.jobs.notify.outage import record_project_state, report_without_history
+
+
+class DatedProblem(NamedTuple):
+    """A problem, with the model and the day that it belongs to."""
+
+    model: str
+    day: date
+    problem: Problem
+
+
+@dataclass
+class NightSummary:
+    """How a night went. It keeps no results, so that its size does not depend on the models."""
+
+    night: date
+    model_problems: list[DatedProblem] = field(default_factory=list)  # of days made up, too
+    incomplete_models: int = 0
+    project_problem: Problem | None = None
+    delivery: DeliveryResult = field(default_factory=DeliveryResult)
+
+    def add(self, run: ModelRun) -> None:
+        self.incomplete_models += run.outcome is NightOutcome.INCOMPLETE
+        for measured in run.measurements:
+            self.model_problems += [
+                DatedProblem(measured.model, measured.day, problem)
+                for problem in measured.certain_problems
+            ]
+
+    @property
+    def job_problems(self) -> list[Problem]:
+        """Those of the project as a whole, and of its report and mail."""
+        return [*filter(None, [self.project_problem]), *self.delivery.problems]
+
+    @property
+    def problems(self) -> list[DatedProblem]:
+        general = (DatedProblem(PROJECT, self.night, problem) for problem in self.job_problems)
+        return [*self.model_problems, *general]
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.incomplete_models and not self.job_problems
+
+
+def run_night(
+    project: Project,
+    models: Sequence[Model],
+    night: date,
+    on_measured: Callable[[Measurement], None] | None = None,
+) -> NightSummary:
+    """Run every model, then notify. `on_measured` is shown tonight's results, model by model."""
+    refuse_unfinished(project, night)
+    summary = NightSummary(night)
+
+    def take(run: ModelRun) -> None:
+        summary.add(run)
+        if on_measured and run.tonight:
+            on_measured(run.tonight)
+
+    with _reporting_lost_history(project, summary, quiet=False), open_history(project) as history:
+        for model in models:
+            take(run_model(project, model, history, night))
+        summary.delivery = _finish(project, history, night, expected=(), quiet=False)
+    return summary
+
+
+def run_one_model(
+    project: Project, name: str, night: date, quiet: bool, can_retry: bool
+) -> ModelRun:
+    with open_history(project) as history:
+        return run_model(project, project.model(name), history, night, quiet, can_retry)
+
+
+def finish_night(project: Project, night: date, quiet: bool) -> NightSummary:
+    """Notify, after each model has run by itself. One that left no record is reported as failed."""
+    summary = NightSummary(night)
+    with _reporting_lost_history(project, summary, quiet), open_history(project) as history:
+        summary.delivery = _finish(project, history, night, project.models, quiet)
+    return summary
+
+
+def report_broken_configuration(
+    path: Path | None, night: date, error: ConfigError, only_if_established: bool
+) -> NightSummary:
+    """Tell the readers, using whatever sections of the file still make sense.
+
+    A project that has never run is still being set up, and its typos are nobody else's business.
+    """
+    settings, broken_sections = load_valid_sections(path)
+    summary = NightSummary(night, project_problem=error.problem)
+    if not config_path(path).is_file():
+        return summary
+    try:
+        refuse_unfinished(settings, night)
+        if "history" in broken_sections:
+            raise error
+        with open_history(settings, create=not only_if_established) as history, history.mail_lock():
+            if nights.is_current(history, night):
+                record_project_state(settings, history, night, error.problem)
+                summary.delivery = notify(settings, history, night)
+    except UsageError:
+        pass  # the date has not ended, or there is no history yet
+    except PsiError:
+        if not only_if_established or ReportsFolder(settings).has_any_report():
+            summary.delivery = report_without_history(settings, night, error.problem)
+    return summary
+
+
+@contextmanager
+def _reporting_lost_history(project: Project, summary: NightSummary, quiet: bool) -> Iterator[None]:
+    try:
+        yield
+        return
+    except PsiError as error:
+        problem = error.problem
+    except OSError as error:
+        problem = Problem(AlertKey(Failure.HISTORY_UNREACHABLE), f"History cannot be used: {error}")
+    summary.project_problem = problem
+    # Without history, the reports folder is the only witness of which night is the latest.
+    if not quiet and not ReportsFolder(project).has_report_after(summary.night):
+        summary.delivery = report_without_history(project, summary.night, problem)
+
+
+def _finish(
+    project: Project, history: History, night: date, expected: Sequence[Model], quiet: bool
+) -> DeliveryResult:
+    with history.mail_lock():
+        if quiet or not nights.is_current(history, night):
+            return report_past(project, history, night)
+        for model in expected:
+            with history.model_lock(model.name):
+                if model.name not in nights.outcomes_on(history, night):
+                    died = Problem(AlertKey(Failure.JOB_FAILED), "Its task ended without a result.")
+                    run = failed_run(history, model, night, died)
+                    commit(history, model, night, run, moves_alerts=True)
+        record_project_state(project, history, night, None)
+        return notify(project, history, night)

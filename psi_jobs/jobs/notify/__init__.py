@@ -1,0 +1,1 @@
+"""Tell the readers: write the report, queue messages, and send them."""

@@ -1,0 +1,141 @@
+"""The end of a night: write the report, queue what is worth sending, and send what is queued."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from datetime import date, datetime
+from typing import NamedTuple
+
+from psi_jobs.alerts.audience import REMINDER_DAYS, Audience, Mailing, plan_mail
+from psi_jobs.alerts.book import AlertBook
+from psi_jobs.alerts.records import LoggedEvent
+from psi_jobs.channels import configured_channels
+from psi_jobs.channels.base import Channel
+from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.measurement import PROJECT
+from psi_jobs.domain.periods import Period
+from psi_jobs.history import alerts, outbox
+from psi_jobs.history.database import History
+from psi_jobs.history.outbox import Addressed, LastMessage
+from psi_jobs.history.tables import now
+from psi_jobs.jobs.notify.delivery import DeliveryResult, deliver
+from psi_jobs.jobs.notify.folder import Edition, ReportsFolder
+from psi_jobs.jobs.notify.report_data import csv_of, current_report_data, past_report_data
+from psi_jobs.report.data import ReportData
+from psi_jobs.report.nightly import Renderer
+
+
+class _Readership(NamedTuple):
+    channel: Channel
+    audience: Audience
+    last_messages: dict[str, LastMessage]
+
+
+class _Alike(NamedTuple):
+    """Recipients who agree in this can share one message."""
+
+    mailing: Mailing
+    unseen_since: datetime | None  # their last message, if changes were recorded after it
+
+
+def notify(settings: RuntimeSettings, history: History, night: date) -> DeliveryResult:
+    """The caller holds the mail lock."""
+    if settings.knows_models:
+        _close_removed_models(settings, history, night)
+    readerships = [_readership(settings, history, c, night) for c in configured_channels(settings)]
+    last_nights = [last.night for found in readerships for last in found.last_messages.values()]
+    logged = alerts.reported_since(history, min([night, *last_nights]))
+    # While the models cannot be read, their events wait for a night on which they can.
+    unreported = [
+        event
+        for event in logged
+        if event.reported_on is None and (settings.knows_models or event.model == PROJECT)
+    ]
+    everything = current_report_data(settings, history, night, logged)
+    data = replace(everything, events=_events_to_tell(logged, night, None))
+    renderer, addressed = Renderer(settings), []
+    with csv_of(history, data) as csv:
+        edition = Edition.NIGHTLY if settings.knows_models else Edition.OUTAGE
+        outcome = ReportsFolder(settings).write(night, edition, renderer.full_report(data, csv))
+        for readership in readerships:
+            for alike, recipients in _group_recipients(
+                readership, data, logged, unreported
+            ).items():
+                events = _events_to_tell(logged, night, alike.unseen_since)
+                theirs = replace(data, events=events).about(alike.mailing.models)
+                with nullcontext(csv) if theirs == data else csv_of(history, theirs) as their_csv:
+                    notice = renderer.message(theirs, alike.mailing.reason, their_csv)
+                    message = readership.channel.compose(notice, recipients)
+                addressed.append(Addressed(readership.channel.name, recipients, message))
+    with history.transaction():
+        moment = now()
+        while addressed:
+            outbox.queue(history, outbox.NIGHTLY, night, moment, addressed.pop(0))
+        alerts.mark_reported(history, unreported, night, moment)
+    return outcome.then(DeliveryResult(problems=renderer.problems)).then(deliver(settings, history))
+
+
+def report_past(settings: RuntimeSettings, history: History, night: date) -> DeliveryResult:
+    """Write the report of an old date. Nothing is sent."""
+    renderer, data = Renderer(settings), past_report_data(settings, history, night)
+    with csv_of(history, data) as csv:
+        outcome = ReportsFolder(settings).write(
+            night, Edition.RERUN, renderer.full_report(data, csv)
+        )
+    return replace(outcome, is_past=True).then(DeliveryResult(problems=renderer.problems))
+
+
+def _readership(
+    settings: RuntimeSettings, history: History, channel: Channel, night: date
+) -> _Readership:
+    audience = channel.audience(settings.all_models())
+    if not settings.knows_models:
+        # The models' own readers cannot be looked up, so take those who were written to lately.
+        lately = Period.ending(night, REMINDER_DAYS + 1)
+        recent = outbox.recipients_of(history, channel.name, outbox.NIGHTLY, lately)
+        audience = replace(
+            audience, regular={**audience.regular, **{to: [PROJECT] for to in recent}}
+        )
+    found = {to: outbox.last_message(history, channel.name, to) for to in audience.recipients}
+    return _Readership(channel, audience, {to: last for to, last in found.items() if last})
+
+
+def _group_recipients(
+    readership: _Readership,
+    data: ReportData,
+    logged: Sequence[LoggedEvent],
+    unreported: Sequence[LoggedEvent],
+) -> dict[_Alike, list[str]]:
+    """Return those who get a message tonight, grouped by what it will say."""
+    last_messages = readership.last_messages
+    last_nights = {recipient: last.night for recipient, last in last_messages.items()}
+    plan = plan_mail(readership.audience, data.alerts, unreported, last_nights, data.night)
+    groups: dict[_Alike, list[str]] = defaultdict(list)
+    for recipient, mailing in plan.items():
+        since = last_messages[recipient].queued_at if recipient in last_messages else None
+        any_reported = any(e.reported_at for e in _events_to_tell(logged, data.night, since))
+        groups[_Alike(mailing, since if any_reported else None)].append(recipient)
+    return groups
+
+
+def _events_to_tell(
+    logged: Sequence[LoggedEvent], night: date, since: datetime | None
+) -> list[LoggedEvent]:
+    """Pick tonight's events, and those that caused no message after a reader's last one."""
+
+    def is_unseen_change(event: LoggedEvent) -> bool:
+        if since is None or event.reported_at is None:
+            return False
+        return event.reported_at > since and not event.kind.is_news
+
+    return [e for e in logged if e.reported_on in (None, night) or is_unseen_change(e)]
+
+
+def _close_removed_models(settings: RuntimeSettings, history: History, night: date) -> None:
+    known = {PROJECT, *(model.name for model in settings.all_models())}
+    for name in sorted({alert.model for alert in alerts.open_alerts(history)} - known):
+        with history.transaction():
+            book = AlertBook(name, night, alerts.open_alerts(history, name))
+            book.supersede(f"{name} is no longer in the configuration.", lambda _: True)
+            alerts.save(history, book.alerts, book.events)

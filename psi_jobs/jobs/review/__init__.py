@@ -1,0 +1,1 @@
+"""Look back at history: the pack, explain, verify, replay, status and acknowledgements."""

@@ -1,0 +1,127 @@
+"""The working behind one result, and how much it owes to the choice of bins."""
+
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import NamedTuple
+
+from psi_jobs.config.model import Model
+from psi_jobs.config.project import Project
+from psi_jobs.domain.baseline import Baseline, Feature
+from psi_jobs.domain.counts import WHOLE, counts_of, is_segment_of
+from psi_jobs.domain.method import Binning, Strategy
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.periods import Period
+from psi_jobs.domain.problems import Problem
+from psi_jobs.domain.results import Result, Verdict
+from psi_jobs.errors import UsageError
+from psi_jobs.history import baselines, measurements
+from psi_jobs.history.opening import open_history
+from psi_jobs.history.results import of_features
+from psi_jobs.jobs.baseline.fit import fit_features
+from psi_jobs.jobs.sources import baseline_source, model_source
+from psi_jobs.phrases import suggestion
+from psi_jobs.stats.judge import judge
+from psi_jobs.warehouse.counting import count_whole
+from psi_jobs.warehouse.plain_sql import plain_sql
+
+BIN_COUNTS = (5, 10, 20, 50)
+
+
+class Variation(NamedTuple):
+    """The verdict that another choice of bins would give."""
+
+    strategy: str
+    bins: int | None
+    verdict: Verdict
+
+
+@dataclass
+class Explanation:
+    """One stored result, with the results of its segments and the problems of its feature."""
+
+    model: Model
+    period: Period
+    baseline: Baseline
+    result: Result
+    segments: list[Result] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def feature(self) -> Feature:
+        return self.baseline.features[self.result.feature]
+
+    @property
+    def segment_columns(self) -> list[str]:
+        return [c for c in self.baseline.segments if is_segment_of(self.result.segment, c)]
+
+
+def explain(
+    project: Project, model: Model, name: str, day: date | None, segment: str
+) -> Explanation:
+    with open_history(project, create=False) as history:
+        if day:
+            header = measurements.header_on(history, model.name, day)
+        else:
+            header = measurements.latest_with_rows(history, model.name)
+        if header is None or header.baseline_id is None:
+            raise UsageError(f"{model.name} has no results{f' for {day}' if day else ''}.")
+        baseline = baselines.by_id(history, header.baseline_id)
+        feature = find_name(name, baseline.features) or name
+        measured = measurements.load(history, header, of_features([feature]))
+    results = {result.segment: result for result in measured.results}
+    if not results:
+        raise UsageError(
+            f"{model.name} has no result for {name!r}. {suggestion(name, baseline.features)}"
+        )
+    if segment not in results:
+        raise UsageError(
+            f"There is no segment {segment!r}. {suggestion(segment, filter(None, results))}"
+        )
+    others = [result for result in measured.results if result.segment and not segment]
+    problems = [problem for problem in measured.certain_problems if problem.key.feature == feature]
+    return Explanation(model, measured.period, baseline, results[segment], others, problems)
+
+
+def sql_for(project: Project, explanation: Explanation) -> str:
+    with model_source(project, explanation.model) as source:
+        return plain_sql(
+            source, explanation.feature, explanation.period, explanation.segment_columns
+        )
+
+
+def sensitivity(project: Project, explanation: Explanation) -> list[Variation]:
+    """Other bins need other counts, so this reads the baseline and the period again."""
+    model, feature, result = explanation.model, explanation.feature, explanation.result
+    if not feature.bins:
+        raise UsageError(f"{feature.name} is categorical: its bins are its levels.")
+    strategies: tuple[Strategy, ...] = ("equal_frequency", "equal_width")
+    binning = feature.binning
+    choices: list[tuple[int | None, Binning]] = [
+        (bins, binning._replace(strategy=strategy, bins=bins))
+        for strategy in strategies
+        for bins in BIN_COUNTS
+    ]
+    choices.append((None, binning._replace(strategy="quantile")))
+    if binning.edges:
+        choices.append((None, binning._replace(strategy="custom")))
+    columns, period = explanation.segment_columns, explanation.baseline.period
+    with (
+        model_source(project, model) as live,
+        baseline_source(project, model, live, {feature.name: feature.type}) as source,
+    ):
+        name = find_name(feature.name, source.features(period)) or feature.name
+        variants = {str(at): Feature(name, feature.type, b) for at, (_, b) in enumerate(choices)}
+        rows = count_whole(source, {}, (), period)[WHOLE].rows
+        if not rows:
+            raise UsageError(
+                "The baseline's rows have left the warehouse, so it cannot be rebinned."
+            )
+        fitted, before = fit_features(source, variants, columns, period, rows)
+        fitted = {key: replace(variant, name=feature.name) for key, variant in fitted.items()}
+        after = count_whole(live, fitted, columns, explanation.period)
+
+    def verdict(key: str) -> Verdict:
+        old, new = (counts_of(counts, key, result.segment) for counts in (before, after))
+        return judge(fitted[key].bins, old, new, result.rules)
+
+    return [Variation(b.strategy, bins, verdict(str(at))) for at, (bins, b) in enumerate(choices)]

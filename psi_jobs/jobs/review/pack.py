@@ -1,0 +1,169 @@
+"""The monitoring pack for a month or any range, built from history alone."""
+
+import io
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from psi_jobs.channels import configured_channels
+from psi_jobs.channels.base import Channel
+from psi_jobs.config.model import Model
+from psi_jobs.config.project import Project
+from psi_jobs.domain.counts import WHOLE, Counts, add_counts
+from psi_jobs.domain.measurement import PROJECT
+from psi_jobs.domain.periods import Period, consecutive, yesterday
+from psi_jobs.domain.results import Result, Status
+from psi_jobs.errors import UsageError
+from psi_jobs.evaluation import evaluate_counts
+from psi_jobs.history import alerts, baselines, days, measurements, outbox, results
+from psi_jobs.history.database import History
+from psi_jobs.history.measurements import MeasurementHeader
+from psi_jobs.history.opening import open_history
+from psi_jobs.history.outbox import Addressed
+from psi_jobs.history.tables import now
+from psi_jobs.jobs.dates import refuse_bad_range
+from psi_jobs.jobs.notify.delivery import DeliveryResult, deliver
+from psi_jobs.jobs.notify.folder import ReportsFolder, write_whole
+from psi_jobs.report.model_pack import ModelPack, SummedDays
+from psi_jobs.report.pack import Pack, pack_notice, render_pack
+
+DAYS_AT_ONCE = 31
+
+
+def write_pack(
+    project: Project, models: Sequence[Model], period: Period, output: Path | None, send: bool
+) -> DeliveryResult:
+    """With `send`, each reader gets the pack for their own models, once for each period."""
+    refuse_bad_range(period)
+    if send and not pack_channels(project):
+        raise UsageError("The configuration has no `email`, so the pack cannot be sent.")
+    with open_history(project, create=False) as history:
+        pack = _read_pack(project, models, history, period)
+        path = output or ReportsFolder(project).path / pack.file_name
+        try:
+            outcome = DeliveryResult(write_whole(path, io.BytesIO(render_pack(pack).encode())))
+        except OSError as error:
+            raise UsageError(f"{path} cannot be written: {error.strerror}.") from None
+        if not send:
+            return outcome
+        with history.mail_lock():
+            for channel in pack_channels(project):
+                _queue(project, models, history, channel, pack)
+            return outcome.then(deliver(project, history))
+
+
+def pack_channels(project: Project) -> list[Channel]:
+    return [channel for channel in configured_channels(project) if channel.carries_files]
+
+
+def has_results(project: Project, period: Period) -> bool:
+    """Say whether any model had been measured by the period's end."""
+    with suppress(UsageError), open_history(project, create=False) as history:
+        began = (measurements.first_day(history, model.name) for model in project.models)
+        return any(day and day <= period.end for day in began)
+    return False
+
+
+def _queue(
+    project: Project, models: Sequence[Model], history: History, channel: Channel, pack: Pack
+) -> None:
+    kind = f"pack {pack.slug}"
+    if len(models) < len(project.models):  # a part must not pass for the whole, and stop it
+        kind += f" of {sorted(model.name for model in models)}"
+    served = outbox.recipients_of(history, channel.name, kind, pack.period)
+    readers_of: dict[frozenset[str], list[str]] = defaultdict(list)
+    for recipient, names in channel.audience(models).regular.items():
+        if recipient not in served and set(names) != {PROJECT}:
+            readers_of[frozenset(names)].append(recipient)
+    with history.transaction():
+        for their_models, recipients in readers_of.items():
+            message = channel.compose(pack_notice(pack.about(their_models)), recipients)
+            addressed = Addressed(channel.name, recipients, message)
+            outbox.queue(history, kind, pack.period.end, now(), addressed)
+
+
+def _read_pack(project: Project, models: Sequence[Model], history: History, period: Period) -> Pack:
+    names = {PROJECT, *(model.name for model in models)}
+    return Pack(
+        site=project,
+        period=period,
+        models=[_model_pack(project, model, history, period) for model in models],
+        events=[event for event in alerts.during(history, period) if event.model in names],
+        open_alerts=[a for a in alerts.open_at(history, period.end) if a.model in names],
+        made_at=now(),
+    )
+
+
+def _model_pack(project: Project, model: Model, history: History, period: Period) -> ModelPack:
+    overview = _overview(project, model, history, period)
+    return replace(
+        overview,
+        previous=_overview(project, model, history, period.previous()),
+        worst_nights=_worst_nights(history, overview),
+    )
+
+
+def _overview(project: Project, model: Model, history: History, period: Period) -> ModelPack:
+    headers = measurements.headers(history, model.name, period)
+    # Nights are due from the first one measured, or from the start if there is none at all.
+    began = measurements.first_day(history, model.name) or period.start
+    latest = model.day_of(yesterday(project.timezone))
+    due = [
+        day
+        for day in period.days()
+        if began <= day <= latest and (day in headers or not model.is_idle(day))
+    ]
+    daily: dict[str, dict[date, tuple[Status, float | None]]] = {}
+    for point in measurements.trend(history, model.name, period, results.of_whole_population()):
+        daily.setdefault(point.feature, {})[point.day] = (point.status, point.psi)
+    return ModelPack(
+        model=model,
+        due=due,
+        done=[day for day in due if day in headers and headers[day].is_complete],
+        parts=_sums_by_baseline(history, headers),
+        alerts=alerts.seen_during(history, model.name, period),
+        daily=daily,
+    )
+
+
+def _worst_nights(history: History, overview: ModelPack) -> dict[str, tuple[date, Result]]:
+    """Return, for each feature that was ever in breach, the night of its largest such PSI."""
+    features_by_day = defaultdict(list)
+    for feature, daily in overview.daily.items():
+        breaches = [(psi or 0, day) for day, (status, psi) in daily.items() if status.is_breach]
+        if breaches:
+            _, day = max(breaches)
+            features_by_day[day].append(feature)
+    worst_nights: dict[str, tuple[date, Result]] = {}
+    for day, features in features_by_day.items():
+        wanted = results.of_features(features) & results.of_whole_population()
+        if measured := measurements.load_day(history, overview.model.name, day, wanted):
+            worst_nights |= {result.feature: (day, result) for result in measured.results}
+    return worst_nights
+
+
+def _sums_by_baseline(
+    history: History, headers: Mapping[date, MeasurementHeader]
+) -> list[SummedDays]:
+    """Counts on different bins do not add up, so there is one sum for each baseline used."""
+    by_baseline: dict[int, list[MeasurementHeader]] = defaultdict(list)
+    for header in headers.values():
+        if header.row_count and header.baseline_id:
+            by_baseline[header.baseline_id].append(header)
+    parts = []
+    for baseline_id, measured in by_baseline.items():
+        baseline, first_day = baselines.by_id(history, baseline_id), min(headers)
+        covered = {day for header in measured for day in header.period.days() if day >= first_day}
+        total: Counts = {}
+        for part in consecutive(covered, DAYS_AT_ONCE):
+            stored = days.during(history, baseline, part).values()
+            total = add_counts([total, *(days.read_counts(history, day.id) for day in stored)])
+        last = measurements.load(history, measured[-1], results.of_whole_population(), False)
+        rules = {result.feature: result.rules for result in last.results}
+        period = Period(measured[0].period_end, measured[-1].period_end)
+        judged = evaluate_counts(baseline, total, rules)
+        parts.append(SummedDays(baseline, period, total[WHOLE].rows, judged))
+    return parts

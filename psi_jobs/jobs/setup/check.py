@@ -1,0 +1,142 @@
+"""Try the configuration against the warehouse, history and each channel. Nothing is stored."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from psi_jobs.channels import configured_channels
+from psi_jobs.channels.base import Channel
+from psi_jobs.checks.columns import match_columns
+from psi_jobs.config.model import Model
+from psi_jobs.config.project import Project
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.messages import Notice
+from psi_jobs.domain.periods import Period
+from psi_jobs.domain.problems import Failure, Kind
+from psi_jobs.errors import ConfigError, PsiError
+from psi_jobs.history import baselines
+from psi_jobs.history.opening import connect_history, is_absent_file, sqlite_file, stored_format
+from psi_jobs.history.tables import REVISION
+from psi_jobs.jobs.baseline.definition import reasons_to_refit
+from psi_jobs.jobs.baseline.plan import plan_baseline
+from psi_jobs.jobs.dates import refuse_overlap
+from psi_jobs.jobs.notify.folder import ReportsFolder
+from psi_jobs.jobs.sources import model_source
+from psi_jobs.phrases import listing, plural
+from psi_jobs.report.environment import check_templates
+from psi_jobs.warehouse.counting import rows_by_day
+
+TEST_NOTICE = Notice(
+    "[PSI] Test message",
+    "psi-jobs can reach you at this address. This test says nothing about any model.\n",
+)
+
+
+class Trial(NamedTuple):
+    """One line that `check` prints: what was tried, and how it went."""
+
+    subject: str
+    message: str
+    failure: Kind | None = None
+
+
+def try_configuration(project: Project, night: date, send_test: bool) -> Iterator[Trial]:
+    trials: dict[str, Callable[[], str]] = {
+        "history": partial(_try_history, project),
+        "reports": partial(_try_reports, project),
+    }
+    for model in project.models:
+        trials[f"model {model.name}"] = partial(_try_model, project, model, night)
+    channels = configured_channels(project)
+    for channel in channels:
+        trials[channel.name] = partial(_try_channel, project, channel, send_test)
+    if not channels:
+        trials["email"] = partial(_without_channels, send_test)
+    for subject, trial in trials.items():
+        try:
+            yield Trial(subject, trial())
+        except PsiError as error:
+            yield Trial(subject, str(error), error.kind)
+
+
+def _require_writable(path: Path, kind: Kind, may_create_folders: bool) -> None:
+    candidates = (path, *path.parents) if may_create_folders else (path, path.parent)
+    nearest = next((candidate for candidate in candidates if candidate.exists()), None)
+    if not (nearest and os.access(nearest, os.W_OK) and (nearest == path or nearest.is_dir())):
+        raise PsiError(kind, f"{path} cannot be written.")
+
+
+def _try_history(project: Project) -> str:
+    if file := sqlite_file(project):
+        _require_writable(file, Failure.HISTORY_UNREACHABLE, may_create_folders=False)
+    if not is_absent_file(project):
+        with connect_history(project) as history:
+            found = stored_format(history)
+            if found == REVISION:
+                return f"Reached, format {found}."
+            if not history.can_create_tables():
+                message = "Its login may not create tables. Grant CREATE."
+                raise PsiError(Failure.HISTORY_UNREACHABLE, message)
+            if found:
+                return f"Reached, format {found}. The next command will upgrade it to {REVISION}."
+    return "The first run will create its tables."
+
+
+def _try_reports(project: Project) -> str:
+    folder = ReportsFolder(project).path
+    _require_writable(folder, Failure.REPORT, may_create_folders=True)
+    check_templates(project)
+    return f"Reports go to {folder}."
+
+
+def _frozen_baseline(project: Project, model: Model) -> Baseline | None:
+    """Read it without a migration. Every format so far stores baselines in the same way."""
+    with suppress(PsiError):  # history has a line of its own
+        if not is_absent_file(project):
+            with connect_history(project) as history:
+                latest = baselines.latest(history, model.name) if stored_format(history) else None
+                return latest if latest and not reasons_to_refit(project, model, latest) else None
+    return None
+
+
+def _try_model(project: Project, model: Model, night: date) -> str:
+    day = model.day_of(night)
+    refuse_overlap(model, model.period(day))
+    with model_source(project, model) as source:
+        if frozen := _frozen_baseline(project, model):
+            features, problems = match_columns(model, frozen, source.features(Period(day, day)))
+            if problems:
+                raise PsiError(problems[0].key.kind, " ".join(p.message for p in problems[:5]))
+            unmonitored, notes = frozen.unmonitored, [f"Baseline {frozen}."]
+        else:
+            with plan_baseline(project, model, source, day) as plan:
+                features, unmonitored = plan.features, plan.unmonitored
+                notes = [f"The next run will fit a baseline on {plural(plan.rows, 'row')}."]
+        rows = sum(rows_by_day(source, model.period(day)).values())
+    notes.append(f"{model.period(day)} has {plural(rows, 'row')}.")
+    if not rows and not model.is_idle(day):
+        notes.append("A run for that date would report no_data.")
+    if unmonitored:
+        notes.append(f"Not monitored: {listing([f'{n} ({t})' for n, t in unmonitored.items()])}.")
+    return " ".join([f"{plural(len(features), 'feature')}.", *notes])
+
+
+def _try_channel(project: Project, channel: Channel, send_test: bool) -> str:
+    recipients = channel.audience(project.models).recipients
+    if not send_test:
+        with channel.session():
+            return f"The server answers. {channel.sender} will write to {listing(recipients)}."
+    if refused := channel.send_now(TEST_NOTICE, recipients):
+        refusals = (f"{recipient} was refused: {why}." for recipient, why in refused.items())
+        raise PsiError(Failure.MAIL, " ".join(refusals))
+    return f"A test message went to {listing(recipients)}."
+
+
+def _without_channels(send_test: bool) -> str:
+    if send_test:
+        raise ConfigError("There is no `email` section to test.")
+    return "Not configured: reports are written, and nobody is told."

@@ -1,1 +1,0 @@
-"""Build MIME messages and hand them to an SMTP server."""

@@ -1,0 +1,64 @@
+"""What a night's report is made from. These are plain values, so no template reads history."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import NamedTuple
+
+from psi_jobs.alerts.records import Alert, Event
+from psi_jobs.config.model import Model
+from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.baseline import BaselineSummary
+from psi_jobs.domain.measurement import Measurement
+from psi_jobs.domain.problems import AlertKey
+from psi_jobs.domain.results import Result, Status
+
+TREND_DAYS = 14
+
+
+class TrendPoint(NamedTuple):
+    """A feature's status and PSI on one day. Both are None if that day was not measured."""
+
+    day: date
+    status: Status | None
+    psi: float | None
+
+
+class DriftDetail(NamedTuple):
+    """The figures behind a drift alert: its latest breach, and its PSI over the last days."""
+
+    breach: Result
+    trend: Sequence[TrendPoint]
+
+
+@dataclass(frozen=True)
+class ModelNight:
+    """One model on the night of the report."""
+
+    model: Model
+    measurement: Measurement | None = None  # it may leave out segments that are not in breach
+    measurement_id: int | None = None
+    baseline: BaselineSummary | None = None
+    is_idle: bool = False
+
+
+@dataclass(frozen=True)
+class ReportData:
+    """Everything that the report or a message about one night can show."""
+
+    settings: RuntimeSettings
+    night: date
+    models: Sequence[ModelNight]
+    alerts: Sequence[Alert]  # those that are open
+    events: Sequence[Event]  # those to tell
+    acknowledgements: Mapping[int, Event] = field(default_factory=dict)  # by the alert's number
+    drift: Mapping[tuple[str, AlertKey], DriftDetail] = field(default_factory=dict)  # by model too
+
+    def about(self, names: Collection[str]) -> "ReportData":
+        """Narrow it to some models, for readers who may not see the others."""
+        return replace(
+            self,
+            models=[night for night in self.models if night.model.name in names],
+            alerts=[alert for alert in self.alerts if alert.model in names],
+            events=[event for event in self.events if event.model in names],
+        )

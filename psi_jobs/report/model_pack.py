@@ -1,0 +1,163 @@
+"""One model's part of the monitoring pack."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from typing import NamedTuple
+
+from psi_jobs.alerts.records import Alert
+from psi_jobs.config.model import Model
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.method import Rules
+from psi_jobs.domain.periods import Period, consecutive
+from psi_jobs.domain.results import BREACHES, Result, Status, worst
+
+STABLE_ROWS = 60  # beyond these, features that were stable every day are only named
+NOT_MEASURED = "not measured"
+
+
+class SummedDays(NamedTuple):
+    """Results from the summed counts of the days measured against one baseline."""
+
+    baseline: Baseline
+    period: Period
+    rows: int
+    results: list[Result]
+
+    @property
+    def whole(self) -> dict[str, Result]:
+        return {result.feature: result for result in self.results if not result.segment}
+
+    @property
+    def status(self) -> Status:
+        return worst(result.verdict.status for result in self.whole.values()) or Status.NO_DATA
+
+
+class Breach(NamedTuple):
+    """A result whose working the pack shows, and the days that it covers."""
+
+    result: Result
+    period: Period
+
+
+@dataclass
+class ModelPack:
+    """What the pack shows about one model."""
+
+    model: Model
+    due: list[date]  # the days that should have been measured
+    done: list[date]  # those of them that were measured in full
+    parts: list[SummedDays]  # one for each baseline that was used
+    alerts: list[Alert]  # those seen on some day of the period
+    previous: "ModelPack | None" = None  # the same for the period before
+    # These two are by feature: every night's status and PSI, and the night of its worst breach.
+    daily: dict[str, dict[date, tuple[Status, float | None]]] = field(default_factory=dict)
+    worst_nights: dict[str, tuple[date, Result]] = field(default_factory=dict)
+
+    @property
+    def summed_status(self) -> str:
+        return worst(part.status for part in self.parts) or NOT_MEASURED
+
+    @property
+    def status(self) -> str:
+        """A short breach, a blind spot or a missed night can all vanish in the summed counts."""
+        seen = {*self.worst_daily.values(), *(part.status for part in self.parts)}
+        everything = {*seen, *(alert.peak for alert in self.alerts)}
+        for status in BREACHES:
+            if status in everything:
+                return status
+        if not self.parts:
+            return NOT_MEASURED
+        if self.missed:
+            return "incomplete"
+        return Status.WARNING if self.alerts else worst(filter(None, seen)) or NOT_MEASURED
+
+    @cached_property
+    def results(self) -> dict[str, Result]:
+        return self.parts[-1].whole if self.parts else {}
+
+    @cached_property
+    def previous_results(self) -> dict[str, Result]:
+        return self.previous.results if self.previous else {}
+
+    @cached_property
+    def worst_daily(self) -> dict[str, Status | None]:
+        return {name: worst(s for s, _ in days.values()) for name, days in self.daily.items()}
+
+    @property
+    def missed(self) -> list[str]:
+        return list(map(str, consecutive(set(self.due) - set(self.done), len(self.due))))
+
+    @property
+    def score(self) -> str | None:
+        return next(filter(self.model.is_score, self.daily), None)
+
+    @cached_property
+    def features(self) -> list[str]:
+        """The score, then the worst first."""
+
+        def order(name: str) -> tuple[bool, int, float, float]:
+            is_feature, importance = self.model.rank(name)
+            psi = self.results[name].verdict.psi if name in self.results else None
+            breached = (
+                self.worst_nights[name][1].verdict.status.rank
+                if name in self.worst_nights
+                else len(Status)
+            )
+            return is_feature, breached, importance, -(psi or 0)
+
+        return sorted(self.daily, key=order)
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """The features that get a row in the heat map."""
+        calm = [name for name in self.features if self.worst_daily[name] is Status.STABLE]
+        hidden = set(calm[STABLE_ROWS:]) - {breach.result.feature for breach in self.breaches}
+        return [name for name in self.features if name not in hidden]
+
+    @property
+    def only_named(self) -> list[str]:
+        return sorted(set(self.features) - set(self.shown))
+
+    @property
+    def rules_used(self) -> list[tuple[Rules, list[str]]]:
+        """Each set of rules with the features that used it, the commonest first."""
+        features = defaultdict(list)
+        for name, result in self.results.items():
+            features[result.rules].append(name)
+        return sorted(features.items(), key=lambda item: -len(item[1]))
+
+    @cached_property
+    def breaches(self) -> list[Breach]:
+        """The whole range where that is in breach; otherwise the feature's worst night."""
+        found = []
+        for name in self.features:
+            if name in self.results and self.results[name].verdict.status.is_breach:
+                found.append(Breach(self.results[name], self.parts[-1].period))
+            elif name in self.worst_nights:
+                day, result = self.worst_nights[name]
+                found.append(Breach(result, self.model.period(day)))
+        return found
+
+    @property
+    def segment_breaches(self) -> list[Result]:
+        results = self.parts[-1].results if self.parts else []
+        return [r for r in results if r.segment and r.verdict.status.is_breach]
+
+    def heat(self, feature: str, columns: Sequence[Period]) -> list[str]:
+        """Return the worst status in each column of a feature's row in the heat map."""
+        days, due = self.daily[feature], self._due
+        cells = []
+        for column in columns:
+            covered = column.days()
+            status = worst(days[day][0] for day in covered if day in days)
+            is_missed = any(day in due and day not in days for day in covered)
+            is_calm = status in (None, Status.STABLE)
+            cells.append("missed" if is_missed and is_calm else status or "idle")
+        return cells
+
+    @cached_property
+    def _due(self) -> set[date]:
+        return set(self.due)
