@@ -61,7 +61,7 @@ class BinTable:
 
     def __iter__(self) -> Iterator[Bin]:
         counted = self.labels, self.kinds, self.baseline_counts, self.current_counts
-        return map(Bin._make, zip(*counted, *self._working(), strict=True))
+        return map(Bin._make, zip(*counted, *self.working(), strict=True))
 
     def as_dicts(self) -> list[dict[str, Any]]:
         """Return the working as `run --json` and `compare` give it."""
@@ -69,10 +69,10 @@ class BinTable:
 
     @property
     def psi(self) -> float:
-        *_, contributions = self._working()
+        *_, contributions = self.working()
         return math.fsum(contributions)
 
-    def _working(self) -> tuple[list[float], list[float], list[float], Iterator[float]]:
+    def working(self) -> tuple[list[float], list[float], list[float], Iterator[float]]:
         """Return every bin's P, Q, ln(Q / P) and (Q − P) × ln(Q / P)."""
         baseline_rows, current_rows = sum(self.baseline_counts), sum(self.current_counts)
         p = [count / baseline_rows for count in self.baseline_counts]
@@ -97,3 +97,8 @@ class BinTable:
 
 
 NO_BINS = BinTable([], [], [], [], Rules())
+
+
+def is_same_figure(stored: float, recomputed: float) -> bool:
+    """Another machine's logarithm may differ in its last digits."""
+    return math.isclose(stored, recomputed, rel_tol=1e-9, abs_tol=1e-15)

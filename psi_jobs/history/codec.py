@@ -6,12 +6,13 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from psi_jobs.domain.baseline import Feature
-from psi_jobs.domain.bin_table import NO_BINS, BinTable
 from psi_jobs.domain.bins import NumericBins
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import Counts, LevelCounts, SegmentCounts
-from psi_jobs.domain.method import Binning, Rules
+from psi_jobs.domain.method import Binning
 
+# What reading a damaged row can raise.
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 # Each stored key, and the field that it holds.
 _NUMERIC_BINS_FIELDS = {
     "edges": "edges",
@@ -33,26 +34,20 @@ def digest(value: Any) -> str:
 
 
 def load_counts(text: str) -> Counts:
+    return counts_from(from_json(text))
+
+
+def counts_from(parsed: dict[str, Any]) -> Counts:
     return {
-        segment: SegmentCounts(
-            tally["rows"],
+        name: SegmentCounts(
+            segment["rows"],
             {
-                n: LevelCounts(**c) if isinstance(c, dict) else c
-                for n, c in tally["features"].items()
+                feature: LevelCounts(**counts) if isinstance(counts, dict) else counts
+                for feature, counts in segment["features"].items()
             },
         )
-        for segment, tally in from_json(text).items()
+        for name, segment in parsed.items()
     }
-
-
-def dump_bins(bins: BinTable) -> str:
-    return to_json(list(bins)).decode()
-
-
-def load_bins(text: str, rules: Rules) -> BinTable:
-    rows = from_json(text)
-    labels, kinds, before, after = ([row[at] for row in rows] for at in range(4))
-    return BinTable(labels, kinds, before, after, rules) if rows else NO_BINS
 
 
 def dump_feature(feature: Feature) -> dict[str, Any]:

@@ -94,6 +94,10 @@ class History(ABC):
         """Wait for any other holder. The lock is freed if its holder's process is killed."""
 
     @abstractmethod
+    def after_migration(self) -> None:
+        """Do the tidying that cannot be part of a transaction. History is whole without it."""
+
+    @abstractmethod
     def can_create_tables(self) -> bool: ...
 
 

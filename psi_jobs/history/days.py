@@ -11,6 +11,7 @@ from psi_jobs.domain.counts import WHOLE, Counts
 from psi_jobs.domain.periods import Period
 from psi_jobs.history import codec, tables
 from psi_jobs.history.database import History, select_record
+from psi_jobs.history.packed_counts import pack_counts, unpack_counts
 from psi_jobs.history.tables import now
 
 
@@ -21,6 +22,12 @@ class DayHeader(NamedTuple):
     day: date
     row_count: int
     digest: str
+
+
+class _StoredCounts(NamedTuple):
+    baseline_id: int
+    counts: str
+    is_packed: bool
 
 
 class CountsOnDemand(Mapping[date, Counts]):
@@ -57,8 +64,11 @@ def by_id(history: History, ids: Iterable[int]) -> list[DayHeader]:
 
 
 def read_counts(history: History, day_id: int) -> Counts:
-    query = sa.select(tables.day_counts.c.counts).where(tables.day_counts.c.id == day_id)
-    return codec.load_counts(history.scalar(query))
+    query = select_record(_StoredCounts, tables.day_counts).where(tables.day_counts.c.id == day_id)
+    (stored,) = history.records(_StoredCounts, query)
+    if not stored.is_packed:
+        return codec.load_counts(stored.counts)
+    return unpack_counts(history, stored.baseline_id, stored.counts)
 
 
 def row_counts(history: History, model: str, period: Period) -> dict[date, int]:
@@ -79,7 +89,8 @@ def add(history: History, baseline: BaselineSummary, day: date, counts: Counts) 
         "row_count": counts[WHOLE].rows,
         "digest": codec.digest(counts),
         "counted_at": now(),
-        "counts": codec.json_text(counts),
+        "counts": pack_counts(history, baseline.id, counts),
+        "is_packed": True,
     }
     return history.insert(tables.day_counts, values)
 

@@ -60,7 +60,8 @@ def add(history: History, measurement: Measurement, count_ids: Sequence[int] = (
         "measured_at": now(),
     }
     measurement_id = history.insert(measurements, values)
-    results.add(history, measurement_id, measurement.results)
+    if measurement.baseline_id:
+        results.add(history, measurement_id, measurement.baseline_id, measurement.results)
     problems.add(history, measurement_id, measurement.problems)
 
 
@@ -107,7 +108,7 @@ def load(
     return Measurement(
         model=header.model,
         period=header.period,
-        results=results.load(history, header.id, only, with_bins),
+        results=results.load(history, header.id, header.baseline_id, only, with_bins),
         problems=problems.load(history, header.id),
         baseline_id=header.baseline_id,
         rows=header.row_count,

@@ -1,5 +1,6 @@
 """Connect to history, and bring it to today's format."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,8 @@ from psi_jobs.history.database import History
 from psi_jobs.history.postgresql import PostgresHistory
 from psi_jobs.history.sqlite import SqliteHistory
 from psi_jobs.history.tables import REVISION, VERSION_TABLE
+
+log = logging.getLogger(__name__)
 
 
 def history_url(configured: str, folder: Path) -> sa.URL:
@@ -91,14 +94,26 @@ def stored_format(history: History) -> str | None:
 
 
 def _migrate(history: History) -> None:
+    """It is one transaction, so a migration that is killed leaves history as it was."""
     from alembic import command
     from alembic.config import Config
 
-    config = Config(attributes={"connection": history.connection})
+    config = Config(attributes={"history": history})
     config.set_main_option("script_location", "psi_jobs.history:migrations")
-    # Alembic reads the format again under the lock, so a process that had to wait does nothing.
-    with history.migration_lock(), history.transaction():
-        command.upgrade(config, "head")
+    with history.migration_lock():
+        found = stored_format(history)
+        if found == REVISION:  # another process did it while we waited
+            return
+        if found:
+            log.info("Upgrading history from format %s to %s", found, REVISION)
+        try:
+            with history.transaction():
+                command.upgrade(config, "head")
+        except Exception as error:  # whatever it is, the readers must hear that nothing was checked
+            message = f"History cannot be brought to format {REVISION}, and is unchanged:"
+            raise PsiError(Failure.HISTORY_UNREACHABLE, f"{message} {summarise(error)}") from None
+        if found:
+            history.after_migration()
 
 
 def _is_sqlite(url: sa.URL) -> bool:

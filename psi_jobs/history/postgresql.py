@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import sqlalchemy as sa
 
 from psi_jobs.history.database import History, Record
+from psi_jobs.history.tables import metadata
 
 
 class PostgresHistory(History):
@@ -30,6 +31,9 @@ class PostgresHistory(History):
         finally:
             with suppress(sa.exc.SQLAlchemyError):
                 self.connection.exec_driver_sql(f"SELECT pg_advisory_unlock({key})")
+
+    def after_migration(self) -> None:
+        self.connection.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")
 
     def can_create_tables(self) -> bool:
         may_create = sa.func.has_schema_privilege(sa.func.current_schema(), "CREATE")

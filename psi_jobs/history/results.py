@@ -5,13 +5,15 @@ from datetime import date
 from typing import NamedTuple
 
 import sqlalchemy as sa
+from pydantic_core import from_json
 
-from psi_jobs.domain.bin_table import NO_BINS
+from psi_jobs.domain.bin_table import NO_BINS, BinTable
 from psi_jobs.domain.causes import CAUSES_BY_NAME, LikelyCause
 from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.method import EmptyBins, Rules
 from psi_jobs.domain.results import Result, ResultLine, Status, Verdict
-from psi_jobs.history import codec
+from psi_jobs.history import codec, tables
+from psi_jobs.history.bin_sets import number_bin_sets
 from psi_jobs.history.database import History, select_record
 from psi_jobs.history.tables import results
 
@@ -37,7 +39,18 @@ class _ResultRow(NamedTuple):
     note: str | None
     likely_cause: str | None
     what_moved: str | None
-    bins: str
+    bin_counts: str
+    bin_set: int | None
+
+
+class _BinColumns(NamedTuple):
+    """Each is a JSON list with an entry for every bin."""
+
+    position: int
+    labels: str
+    kinds: str
+    baseline_counts: str
+    bin_counts: str
 
 
 class NightlyPsi(NamedTuple):
@@ -66,7 +79,8 @@ def with_psi_from(psi: float) -> Condition:
     return results.c.psi >= psi
 
 
-def add(history: History, measurement_id: int, judged: Sequence[Result]) -> None:
+def add(history: History, measurement_id: int, baseline_id: int, judged: Sequence[Result]) -> None:
+    bin_sets = number_bin_sets(history, baseline_id, [result.verdict.bins for result in judged])
     rows = [
         _ResultRow(
             measurement_id=measurement_id,
@@ -86,7 +100,8 @@ def add(history: History, measurement_id: int, judged: Sequence[Result]) -> None
             note=verdict.note,
             likely_cause=lead and str(lead.cause),
             what_moved=lead and lead.sentence,
-            bins=codec.dump_bins(verdict.bins),
+            bin_counts=codec.json_text(verdict.bins.current_counts),
+            bin_set=bin_sets[position],
         )
         for position, (feature, segment, rules, verdict, lead) in enumerate(judged)
     ]
@@ -94,12 +109,25 @@ def add(history: History, measurement_id: int, judged: Sequence[Result]) -> None
 
 
 def load(
-    history: History, measurement_id: int, only: Condition | None, with_bins: bool
+    history: History,
+    measurement_id: int,
+    baseline_id: int | None,
+    only: Condition | None,
+    with_bins: bool,
 ) -> list[Result]:
-    query = select_record(_ResultRow, results).where(results.c.measurement_id == measurement_id)
-    query = query if only is None else query.where(only)
-    rows = history.records(_ResultRow, query.order_by(results.c.position))
-    return [_result(row, with_bins) for row in rows]
+    wanted = results.c.measurement_id == measurement_id
+    wanted = wanted if only is None else wanted & only
+    query = select_record(_ResultRow, results).where(wanted).order_by(results.c.position)
+    rows = history.records(_ResultRow, query)
+    bins: dict[int, _BinColumns] = {}
+    if with_bins and rows:
+        sets = tables.bin_sets
+        is_its_set = (sets.c.baseline_id == baseline_id) & (sets.c.number == results.c.bin_set)
+        query = select_record(_BinColumns, results, sets).join_from(results, sets, is_its_set)
+        bins = {
+            found.position: found for found in history.records(_BinColumns, query.where(wanted))
+        }
+    return [_result(row, bins.get(row.position)) for row in rows]
 
 
 def nightly_psi(history: History, days: Mapping[int, date], only: Condition) -> list[NightlyPsi]:
@@ -140,7 +168,7 @@ def worst_first(history: History, models: Mapping[int, str]) -> Iterator[ResultL
     return history.stream(ResultLine, query)
 
 
-def _result(row: _ResultRow, with_bins: bool) -> Result:
+def _result(row: _ResultRow, bins: _BinColumns | None) -> Result:
     rules = Rules(
         warning=row.warning_threshold,
         critical=row.critical_threshold,
@@ -155,9 +183,19 @@ def _result(row: _ResultRow, with_bins: bool) -> Result:
         baseline_rows=row.baseline_rows,
         current_rows=row.current_rows,
         note=row.note,
-        bins=codec.load_bins(row.bins, rules) if with_bins else NO_BINS,
+        bins=_bin_table(bins, rules) if bins else NO_BINS,
     )
     lead = None
     if row.likely_cause:
         lead = LikelyCause(CAUSES_BY_NAME[row.likely_cause], row.what_moved or "")
     return Result(row.feature, row.segment or WHOLE, rules, verdict, lead)
+
+
+def _bin_table(stored: _BinColumns, rules: Rules) -> BinTable:
+    return BinTable(
+        labels=from_json(stored.labels),
+        kinds=from_json(stored.kinds),
+        baseline_counts=from_json(stored.baseline_counts),
+        current_counts=from_json(stored.bin_counts),
+        rules=rules,
+    )

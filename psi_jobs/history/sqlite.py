@@ -1,6 +1,7 @@
 """History in a SQLite file."""
 
 import fcntl
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import sqlalchemy as sa
 
+from psi_jobs.errors import summarise
 from psi_jobs.history.database import History
 
+log = logging.getLogger(__name__)
 BUSY_SECONDS = 600
 
 
@@ -34,6 +37,12 @@ class SqliteHistory(History):
         with (folder / f"{key:x}").open("a") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
+
+    def after_migration(self) -> None:
+        try:
+            self.connection.exec_driver_sql("VACUUM")
+        except sa.exc.OperationalError as error:
+            log.warning("History keeps its old size, until new rows fill it: %s", summarise(error))
 
     def can_create_tables(self) -> bool:
         return True

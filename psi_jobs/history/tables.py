@@ -46,7 +46,7 @@ baselines = Table(
 )
 
 day_counts = Table(
-    "psi_day_counts",
+    "psi_days",
     metadata,
     Column("id", sa.Integer, primary_key=True),
     Column("baseline_id", ForeignKey("psi_baselines.id"), nullable=False),
@@ -57,7 +57,31 @@ day_counts = Table(
     Column("counted_at", Instant, nullable=False),
     Column("superseded_at", Instant),
     Column("counts", Text, nullable=False),
+    # False only for a damaged row of format 0001, which the migration left as it was.
+    Column("is_packed", sa.Boolean, nullable=False, server_default=sa.false()),
     Index("psi_day_counts_day", "model", "day"),
+)
+
+levels = Table(
+    "psi_levels",
+    metadata,
+    Column("baseline_id", ForeignKey("psi_baselines.id"), primary_key=True),
+    Column("number", sa.Integer, primary_key=True),
+    Column("fingerprint", Text, nullable=False),
+    Column("name", Text),
+    Index("psi_levels_fingerprint", "baseline_id", "fingerprint"),
+)
+
+bin_sets = Table(
+    "psi_bin_sets",
+    metadata,
+    Column("baseline_id", ForeignKey("psi_baselines.id"), primary_key=True),
+    Column("number", sa.Integer, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("labels", Text, nullable=False),
+    Column("kinds", Text, nullable=False),
+    Column("baseline_counts", Text, nullable=False),
+    Index("psi_bin_sets_digest", "baseline_id", "digest"),
 )
 
 measurements = Table(
@@ -108,7 +132,8 @@ results = Table(
     Column("note", Text),
     Column("likely_cause", Text),
     Column("what_moved", Text),
-    Column("bins", Text, nullable=False),
+    Column("bin_counts", Text, nullable=False),  # the period's rows in each bin of the set
+    Column("bin_set", sa.Integer),  # its number among the baseline's; NULL if there are no bins
 )
 
 problems = Table(

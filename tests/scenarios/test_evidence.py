@@ -105,18 +105,18 @@ def test_a_pack_across_a_change_of_baseline(running_bank):
             "UPDATE psi_results SET critical_threshold = 9 WHERE measurement_id = 2",
             "recomputed warning",
         ),
-        ("UPDATE psi_results SET bins = '[]' WHERE measurement_id = 2", "bins differ"),
+        ("UPDATE psi_results SET bin_counts = '[]' WHERE measurement_id = 2", "bins differ"),
         (
             "UPDATE psi_results SET status = 'error', psi = NULL, note = 'x' WHERE psi > 0.25",
             "status is error",
         ),
         ("DELETE FROM psi_results WHERE status = 'critical'", "2 results are stored, of 3"),
         (
-            "UPDATE psi_day_counts SET counts = replace(counts, '[0,', '[1,') WHERE id = 2",
+            "UPDATE psi_days SET counts = replace(counts, '[0,', '[1,') WHERE id = 2",
             "were altered",
         ),
-        ("UPDATE psi_day_counts SET counts = 'x' WHERE id = 2", "cannot be read"),
-        ("DELETE FROM psi_day_counts WHERE id = 2", "are gone"),
+        ("UPDATE psi_days SET counts = 'x' WHERE id = 2", "cannot be read"),
+        ("DELETE FROM psi_days WHERE id = 2", "are gone"),
     ],
 )
 def test_verify_names_each_row_that_differs(running_bank, tampering, expected):

@@ -18,6 +18,7 @@ from psi_jobs.history.opening import history_url
 from psi_jobs.history.tables import metadata
 
 BASELINE = {"start": "2026-01-01", "end": "2026-01-31"}
+TABLES = [*metadata.tables, "psi_day_counts"]
 READER = "risk@bank.example"
 
 
@@ -169,13 +170,21 @@ class Bank:
             return [tuple(row) for row in result] if result.returns_rows else None
 
     def row_counts(self):
-        return {
-            name: self.history(f"SELECT count(*) FROM {name}")[0][0] for name in metadata.tables
-        }
+        return {name: self.history(f"SELECT count(*) FROM {name}")[0][0] for name in TABLES}
+
+    def history_bytes(self, table="psi_%"):
+        """The size of the SQLite file, or of the PostgreSQL tables with names like this."""
+        if "history" not in self.settings:
+            return (self.folder / "history.db").stat().st_size
+        ((size,),) = self.history(
+            "SELECT sum(pg_total_relation_size(oid)) FROM pg_class "
+            f"WHERE relkind = 'r' AND relname LIKE '{table}'"
+        )
+        return int(size)
 
     def everything_stored(self):
         """All of history and of the reports folder, as text."""
-        tables = [self.history(f"SELECT * FROM {name}") for name in metadata.tables]
+        tables = [self.history(f"SELECT * FROM {name}") for name in TABLES]
         reports = [path.read_text(encoding="utf-8") for path in (self.folder / "reports").iterdir()]
         return f"{tables} {reports}"
 

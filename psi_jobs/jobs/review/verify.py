@@ -1,7 +1,6 @@
 """Recompute history from its own counts and settings, or its counts from the warehouse."""
 
 import logging
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -12,6 +11,7 @@ from psi_jobs.checks.columns import match_columns
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.bin_table import is_same_figure
 from psi_jobs.domain.counts import WHOLE, Counts, add_counts, counts_of
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.periods import Period, consecutive
@@ -74,7 +74,7 @@ def _recompute(
             baseline = baseline_by_id(header.baseline_id) if header.baseline_id else None
             found = list(_differences(header, measured, baseline, list(window.values())))
             verification.results += len(measured.results)
-        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+        except codec.UNREADABLE as error:
             found = [f"its stored rows cannot be read ({type(error).__name__})"]
         where = f"{header.model}, {header.period}{' (superseded)' if header.superseded_at else ''}"
         verification.differences += [f"{where}: {difference}" for difference in found]
@@ -125,9 +125,8 @@ def _disagreements(stored: Verdict, fresh: Verdict) -> Iterator[str]:
 
 
 def _agrees(stored: object, fresh: object) -> bool:
-    """Another machine's logarithm may differ in its last digits."""
     if isinstance(stored, float) and isinstance(fresh, float):
-        return math.isclose(stored, fresh, rel_tol=1e-9, abs_tol=1e-15)
+        return is_same_figure(stored, fresh)
     return stored == fresh
 
 

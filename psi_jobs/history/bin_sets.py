@@ -1,0 +1,54 @@
+"""The half of a result's bins that is the same night after night: labels and baseline counts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from psi_jobs.domain.bin_table import BinTable
+from psi_jobs.history import codec
+from psi_jobs.history.catalogue import find_entries, unused_numbers
+from psi_jobs.history.database import History
+from psi_jobs.history.tables import bin_sets
+
+DIGEST_LENGTH = 32
+
+
+class _BinSetRow(NamedTuple):
+    baseline_id: int
+    number: int
+    digest: str
+    labels: str
+    kinds: str
+    baseline_counts: str
+
+
+class _Numbered(NamedTuple):
+    digest: str
+    number: int
+
+
+def number_bin_sets(
+    history: History, baseline_id: int, tables: Sequence[BinTable]
+) -> list[int | None]:
+    """Return the number of each table's bin set, and store those that are new."""
+    digests = [_digest(table) if table.labels else None for table in tables]
+    distinct = {digest: table for digest, table in zip(digests, tables, strict=True) if digest}
+    numbers = dict(find_entries(history, _Numbered, bin_sets.c.digest, baseline_id, distinct))
+    unknown = [digest for digest in distinct if digest not in numbers]
+    numbers.update(zip(unknown, unused_numbers(history, bin_sets, baseline_id), strict=False))
+    rows = [
+        _BinSetRow(
+            baseline_id=baseline_id,
+            number=numbers[digest],
+            digest=digest,
+            labels=codec.json_text(distinct[digest].labels),
+            kinds=codec.json_text(distinct[digest].kinds),
+            baseline_counts=codec.json_text(distinct[digest].baseline_counts),
+        )
+        for digest in unknown
+    ]
+    history.insert_records(bin_sets, rows)
+    return [numbers[digest] if digest else None for digest in digests]
+
+
+def _digest(table: BinTable) -> str:
+    return codec.digest((table.labels, table.kinds, table.baseline_counts))[:DIGEST_LENGTH]

@@ -1,0 +1,1 @@
+"""The parts of the migration to format 0002."""

@@ -1,0 +1,93 @@
+"""A day's counts as they are stored, with a small number in place of each level.
+
+A level's fingerprint and name would otherwise be repeated in every segment on every day:
+
+    {"counts": {"b4043b0b8297e379": 990}, "names": {"b4043b0b8297e379": "GB"}, "other": 9, ...}
+    {"counts": {"1": 990}, "other": 9, ...}
+
+A level that is named in one place and too rare to be named in another has two numbers. The view
+psi_day_counts gives back the first form, to the byte.
+"""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
+
+from psi_jobs.domain.counts import Counts, FeatureCounts, LevelCounts
+from psi_jobs.history import codec
+from psi_jobs.history.catalogue import find_entries, unused_numbers
+from psi_jobs.history.database import History
+from psi_jobs.history.tables import levels
+
+
+class _LevelRow(NamedTuple):
+    baseline_id: int
+    number: int
+    fingerprint: str
+    name: str | None
+
+
+_Level = tuple[str, str | None]  # a fingerprint, and its name if it has one
+
+
+def pack_counts(history: History, baseline_id: int, counts: Counts) -> str:
+    """Return the JSON to store, and store the levels that are new."""
+    used = (
+        (mark, feature.names.get(mark))
+        for segment in counts.values()
+        for feature in segment.features.values()
+        if isinstance(feature, LevelCounts)
+        for mark in feature.counts
+    )
+    numbers = _number_levels(history, baseline_id, dict.fromkeys(used))
+
+    def packed(feature: FeatureCounts) -> Any:
+        if not isinstance(feature, LevelCounts):
+            return feature
+        names = feature.names
+        by_number = {numbers[mark, names.get(mark)]: n for mark, n in feature.counts.items()}
+        return {"counts": by_number, "other": feature.other, "missing": feature.missing}
+
+    return codec.json_text(
+        {
+            name: {"rows": s.rows, "features": {n: packed(f) for n, f in s.features.items()}}
+            for name, s in counts.items()
+        }
+    )
+
+
+def unpack_counts(history: History, baseline_id: int, text: str) -> Counts:
+    segments = from_json(text)
+    categorical = [
+        feature
+        for segment in segments.values()
+        for feature in segment["features"].values()
+        if isinstance(feature, dict)
+    ]
+    used = {number for feature in categorical for number in feature["counts"]}
+    found = find_entries(history, _LevelRow, levels.c.number, baseline_id, map(int, used))
+    by_number = {str(level.number): level for level in found}
+    for feature in categorical:
+        counted = [(by_number[number], count) for number, count in feature["counts"].items()]
+        feature["counts"] = {level.fingerprint: count for level, count in counted}
+        feature["names"] = {level.fingerprint: level.name for level, _ in counted if level.name}
+    return codec.counts_from(segments)
+
+
+def _number_levels(
+    history: History, baseline_id: int, used: Collection[_Level]
+) -> dict[_Level, str]:
+    """The numbers are text, as the keys of JSON are."""
+    fingerprints = {mark for mark, _ in used}
+    known = find_entries(history, _LevelRow, levels.c.fingerprint, baseline_id, fingerprints)
+    numbers = {(row.fingerprint, row.name): str(row.number) for row in known}
+    unknown = [level for level in used if level not in numbers]
+    rows = [
+        _LevelRow(baseline_id, number, *level)
+        for level, number in zip(
+            unknown, unused_numbers(history, levels, baseline_id), strict=False
+        )
+    ]
+    history.insert_records(levels, rows)
+    return numbers | {(row.fingerprint, row.name): str(row.number) for row in rows}

@@ -1,0 +1,237 @@
+"""A history that release 1.0 wrote opens whole, on both databases."""
+
+from hashlib import sha256
+
+import pytest
+
+from psi_jobs.history.migrations.format_0002 import views
+from tests.support import released
+from tests.support.bank import day
+
+LAST_NIGHT = released.NIGHTS[-1]
+# Each documented view and table, with the columns that format 0001 has too.
+DOCUMENTED = dict.fromkeys(
+    (
+        *("psi_history", "psi_bin_history", "psi_problem_history", "psi_baselines"),
+        *("psi_day_counts", "psi_measurements", "psi_problems", "psi_alerts", "psi_events"),
+        *("psi_nights", "psi_deliveries"),
+    ),
+    "*",
+) | {
+    "psi_messages": "id, kind, night, message_id, subject, queued_at, content",
+    "psi_results": "measurement_id, position, feature, segment, warning_threshold, "
+    "critical_threshold, empty_bins, epsilon, significance, status, psi, noise_bound, "
+    "baseline_rows, current_rows, note, likely_cause, what_moved",
+}
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def old(request, empty):
+    """A project whose history is in format 0001."""
+    if request.param == "postgres":
+        empty.settings["history"] = request.getfixturevalue("postgres").new_database().url
+    released.restore(empty)
+    assert format_of(empty) == "0001"
+    return empty
+
+
+def format_of(bank):
+    return bank.history("SELECT version_num FROM psi_schema_version")[0][0]
+
+
+def answers(bank):
+    """SQLite's JSON parser, which the old bins went through, can miss a double's last bit."""
+    found = {}
+    for name, columns in DOCUMENTED.items():
+        rows = bank.history(f"SELECT {columns} FROM {name}")
+        if name == "psi_bin_history" and "history" not in bank.settings:
+            rows = [tuple(f"{v:.12g}" if isinstance(v, float) else v for v in row) for row in rows]
+        found[name] = sorted(rows, key=repr)
+    return found
+
+
+def upgrade(bank):
+    done = bank.cli("baseline", "list")
+    assert format_of(bank) == "0002"
+    return done
+
+
+def test_every_documented_view_and_table_gives_the_same_answers(old):
+    before = answers(old)
+    assert all(before.values())
+    assert "Upgrading history from format 0001 to 0002" in upgrade(old).err
+    assert answers(old) == before
+    for counts, digest in old.history("SELECT counts, digest FROM psi_day_counts"):
+        assert sha256(counts.encode()).hexdigest() == digest
+    assert old.history("SELECT id FROM psi_days WHERE NOT is_packed") == []
+    unconverted = "SELECT feature FROM psi_results WHERE bin_set IS NULL AND bin_counts <> '[]'"
+    assert old.history(unconverted) == []
+
+
+def test_the_upgrade_gives_space_back(old):
+    before = old.history_bytes("psi_results")
+    ((bytes_of_bins,),) = old.history("SELECT sum(length(bins)) FROM psi_results")
+    upgrade(old)
+    assert before - old.history_bytes("psi_results") > bytes_of_bins / 3
+
+
+def test_verify_passes(old):
+    ((results,),) = old.history("SELECT count(*) FROM psi_results")
+    shown = old.cli("verify", "--recount").out
+    assert shown == f"{results} results recomputed, 12 days recounted: 0 differences.\n"
+
+
+def test_the_next_night_neither_refits_nor_raises_old_alerts(old):
+    events, queued = (
+        old.history("SELECT * FROM psi_events ORDER BY id"),
+        old.history("SELECT content FROM psi_messages ORDER BY id DESC")[0][0],
+    )
+    old.sql(f"DELETE FROM scores WHERE day <= '{day(0)}'")
+    released.load_day(old, LAST_NIGHT + 1)
+    done = old.run(LAST_NIGHT + 1)
+    assert done.statuses["amount"] == "critical"
+    assert old.history("SELECT model, version FROM psi_baselines ORDER BY id") == [
+        ("txn", 1),
+        ("cards", 1),
+    ]
+    assert old.history("SELECT * FROM psi_events ORDER BY id") == events
+    assert [mail.raw for mail in old.postbox.take()] == [queued]
+    assert old.history("SELECT state, acknowledged_until IS NULL FROM psi_alerts WHERE id = 1") == [
+        ("acknowledged", False)
+    ]
+    assert "0 differences" in old.cli("verify").out
+
+
+def test_a_rerun_of_the_last_old_night_adds_nothing(old):
+    upgrade(old)
+    stored = old.row_counts()
+    old.run(LAST_NIGHT)
+    assert old.row_counts() == stored
+
+
+def test_check_reads_an_old_history_and_leaves_it_alone(old):
+    shown = old.cli("check").out
+    assert "format 0001. The next command will upgrade it to 0002." in shown
+    assert shown.count("Baseline version 1") == 2
+    assert format_of(old) == "0001"
+
+
+DIE_BEFORE_STATEMENT = """
+import os, sqlalchemy as sa
+seen = []
+@sa.event.listens_for(sa.Engine, "before_cursor_execute")
+def die(connection, cursor, statement, *_):
+    if {words!r} in statement:
+        seen.append(statement)
+        if len(seen) == {nth}:
+            os.kill(os.getpid(), 9)
+"""
+
+
+def test_a_migration_that_is_killed_loses_nothing(old):
+    before = answers(old)
+    old.write()
+    for words, nth in [
+        ("CREATE TABLE psi_bin_sets", 1),
+        ("RENAME TO psi_days", 1),
+        ("UPDATE psi_results", 7),
+        ("UPDATE psi_days", 7),
+        ("VIEW psi_day_counts", 1),
+        ("UPDATE psi_schema_version", 1),
+        ("COMMIT", 1),
+    ]:
+        process = old.process("verify", before=DIE_BEFORE_STATEMENT.format(words=words, nth=nth))
+        process.communicate(timeout=60)
+        assert (words, process.returncode, format_of(old)) == (words, -9, "0001")
+        assert answers(old) == before
+    tidying = "ANALYZE" if "history" in old.settings else "VACUUM"
+    process = old.process("verify", before=DIE_BEFORE_STATEMENT.format(words=tidying, nth=1))
+    process.communicate(timeout=60)
+    assert (process.returncode, format_of(old)) == (-9, "0002")
+    assert answers(old) == before
+    assert "0 differences" in old.cli("verify").out
+
+
+# Each process has seen format 0001 before any of them takes the lock.
+MEET_BEFORE_MIGRATING = """
+import os, pathlib, time
+from psi_jobs.history.database import History
+lock, folder = History.migration_lock, pathlib.Path({folder!r})
+def meet(history):
+    (folder / f"{{os.getpid()}}.ready").touch()
+    while len(list(folder.glob("*.ready"))) < 3:
+        time.sleep(0.01)
+    return lock(history)
+History.migration_lock = meet
+"""
+
+
+def test_migrations_that_start_at_once_do_no_harm(old):
+    before = answers(old)
+    old.write()
+    meeting = MEET_BEFORE_MIGRATING.format(folder=str(old.folder))
+    processes = [old.process("verify", before=meeting) for _ in range(3)]
+    logs = [process.communicate(timeout=120)[1] for process in processes]
+    assert [process.returncode for process in processes] == [0, 0, 0], logs
+    assert sum("Upgrading history" in log for log in logs) == 1
+    assert answers(old) == before
+
+
+def test_a_migration_that_fails_is_mailed_and_changes_nothing(old, monkeypatch):
+    before = answers(old)
+    monkeypatch.setattr(views, "create_views", lambda _: 1 / 0)
+    done = old.run(LAST_NIGHT + 1, exits=1)
+    assert "is unchanged" in done.message("history_unreachable")
+    assert old.subjects() == ["Not checked: 1 new, checked nothing"]
+    assert (format_of(old), answers(old)) == ("0001", before)
+
+
+def test_damaged_rows_are_kept_as_they_were_and_verify_still_finds_them(old):
+    edited = "measurement_id = 1 AND position = 0"
+    old.history(f"UPDATE psi_results SET bins = replace(bins, ',0.1', ',0.2') WHERE {edited}")
+    old.history("UPDATE psi_results SET bins = 'x' WHERE measurement_id = 2 AND position = 0")
+    old.history("UPDATE psi_day_counts SET counts = 'x' WHERE id = 3")
+    old.history("UPDATE psi_day_counts SET counts = replace(counts, '[0,', '[1,') WHERE id = 4")
+    bins = old.history(f"SELECT bins FROM psi_results WHERE {edited}")
+    days = old.history("SELECT * FROM psi_day_counts ORDER BY id")
+    found = old.cli("verify", exits=1).out
+    assert old.history(f"SELECT bin_counts FROM psi_results WHERE {edited}") == bins
+    assert old.history("SELECT * FROM psi_day_counts ORDER BY id") == days
+    assert old.history("SELECT count(*) > 500 FROM psi_bin_history") == [(True,)]
+    for expected in (
+        f"txn, {day(1)}: score: bins differ",
+        f"cards, {day(1)}: score: bins differ",
+        f"txn, {day(2)}: its stored rows cannot be read",
+        f"cards, {day(2)}: the counts of {day(2)} were altered",
+    ):
+        assert expected in found
+
+
+def test_a_teams_own_views_keep_their_answers(old):
+    queries = {
+        "their_counts": "SELECT id, counts FROM psi_day_counts WHERE model LIKE 'tx%'",
+        "their_bins": "SELECT feature, label, current_count FROM psi_bin_history",
+        "their_results": "SELECT feature, psi FROM psi_results",
+    }
+    for name, query in queries.items():
+        old.history(f"CREATE VIEW {name} AS {query}")
+
+    def read():
+        return [sorted(old.history(f"SELECT * FROM {name}"), key=repr) for name in queries]
+
+    before = read()
+    upgrade(old)
+    assert read() == before
+
+
+def test_an_auditor_who_may_only_read_still_can(empty, postgres):
+    database = postgres.new_database()
+    empty.settings["history"] = database.url
+    released.restore(empty)
+    database.execute("""CREATE USER "An auditor" PASSWORD 'pw'""")
+    database.execute('GRANT SELECT ON ALL TABLES IN SCHEMA public TO "An auditor"')
+    before = answers(empty)
+    upgrade(empty)
+    empty.settings["history"] = database.url.replace("postgres@", "An%20auditor:pw@")
+    assert answers(empty) == before
+    assert "0 differences" in empty.cli("verify").out
