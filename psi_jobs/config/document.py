@@ -29,6 +29,7 @@ class Document:
     def __init__(self, path: Path, offline: bool = False) -> None:
         """With `offline`, variables that only the warehouse or SMTP need may be unset."""
         self.path = path
+        self.folder = path.absolute().parent  # fixed now: the working directory changes for DuckDB
         self._offline = offline
         self._lines: dict[KeyPath, int] = {}
 

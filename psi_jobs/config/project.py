@@ -69,7 +69,7 @@ class RuntimeSettings(Section):
 
     @property
     def folder(self) -> Path:
-        return self._document.path.absolute().parent
+        return self._document.folder
 
     def path(self, relative: str) -> Path:
         return self.folder / Path(relative).expanduser()

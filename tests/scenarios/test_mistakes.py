@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from tests.support.bank import day, psi_jobs
+
 
 @pytest.mark.parametrize(
     ("settings", "expected"),
@@ -54,3 +56,15 @@ def test_a_wrong_call_exits_2(bank, arguments, expected):
     done = bank.cli(*arguments, exits=2)
     assert (done.status, expected in done.err) == (2, True)
     assert not (bank.folder / "history.db").exists()
+
+
+def test_a_relative_path_to_the_configuration_is_no_mistake(bank, monkeypatch):
+    bank.load(1)
+    bank.sql(
+        f"COPY (SELECT * FROM {{table}} WHERE day <= '{day(0)}') TO '{bank.folder}/dev.parquet'"
+    )
+    bank.model["baseline"] = {"file": "dev.parquet"}
+    bank.write()
+    monkeypatch.chdir(bank.folder.parent)
+    done = psi_jobs("run", "--json", "--date", day(1), "--config", f"{bank.folder.name}/psi.yml")
+    assert set(done.statuses.values()) == {"stable"}
