@@ -139,6 +139,6 @@ def _current(model: str, ending: Period) -> sa.ColumnElement[bool]:
 
 def _digest(measurement: Measurement, count_ids: Sequence[int]) -> str:
     """Digest what went in. Messages are left out: they can name a port or a time that varies."""
-    judged = [(r.feature, r.rules, r.verdict.status) for r in measurement.results]
+    judged = [(r.feature, tuple(r.rules), str(r.verdict.status)) for r in measurement.results]
     raised = [problem.key for problem in measurement.certain_problems]
     return codec.digest([measurement.baseline_id, count_ids, judged, raised])

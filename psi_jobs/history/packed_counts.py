@@ -9,7 +9,8 @@ A level that is named in one place and too rare to be named in another has two n
 psi_day_counts gives back the first form, to the byte.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
@@ -33,20 +34,19 @@ _Level = tuple[str, str | None]  # a fingerprint, and its name if it has one
 
 def pack_counts(history: History, baseline_id: int, counts: Counts) -> str:
     """Return the JSON to store, and store the levels that are new."""
-    used = (
-        (mark, feature.names.get(mark))
+    used = chain.from_iterable(
+        _levels_in(feature)
         for segment in counts.values()
         for feature in segment.features.values()
         if isinstance(feature, LevelCounts)
-        for mark in feature.counts
     )
     numbers = _number_levels(history, baseline_id, dict.fromkeys(used))
 
     def packed(feature: FeatureCounts) -> Any:
         if not isinstance(feature, LevelCounts):
             return feature
-        names = feature.names
-        by_number = {numbers[mark, names.get(mark)]: n for mark, n in feature.counts.items()}
+        keys = map(numbers.__getitem__, _levels_in(feature))
+        by_number = dict(zip(keys, feature.counts.values(), strict=True))
         return {"counts": by_number, "other": feature.other, "missing": feature.missing}
 
     return codec.json_text(
@@ -73,6 +73,10 @@ def unpack_counts(history: History, baseline_id: int, text: str) -> Counts:
         feature["counts"] = {level.fingerprint: count for level, count in counted}
         feature["names"] = {level.fingerprint: level.name for level, _ in counted if level.name}
     return codec.counts_from(segments)
+
+
+def _levels_in(feature: LevelCounts) -> Iterator[_Level]:
+    return zip(feature.counts, map(feature.names.get, feature.counts), strict=True)
 
 
 def _number_levels(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import sqlalchemy as sa
 
@@ -21,7 +21,19 @@ class PostgresHistory(History):
             yield from super().stream(record, query)
 
     def insert_records(self, table: sa.TableClause, records: Sequence[NamedTuple]) -> None:
-        self.run_for_each(table.insert(), [record._asdict() for record in records])
+        if not records or self.connection.dialect.driver != "psycopg":
+            self.run_for_each(table.insert(), [record._asdict() for record in records])
+            return
+        import psycopg
+
+        statement = f"COPY {table.name} ({', '.join(records[0]._fields)}) FROM STDIN"
+        driver = cast(psycopg.Connection[Any], self.connection.connection.driver_connection)
+        try:
+            with driver.cursor() as cursor, cursor.copy(statement) as copy:
+                for record in records:
+                    copy.write_row(record)
+        except psycopg.Error as error:  # callers know only SQLAlchemy's errors
+            raise sa.exc.DBAPIError(statement, None, error) from None
 
     @contextmanager
     def _lock(self, key: int) -> Iterator[None]:

@@ -11,12 +11,15 @@ from psi_jobs.errors import PsiError
 from psi_jobs.warehouse.connection import open_warehouse
 from psi_jobs.warehouse.engines import engine_for
 from psi_jobs.warehouse.files import SUFFIXES, file_query
+from psi_jobs.warehouse.keeper import WarehouseKeeper
 from psi_jobs.warehouse.layouts import open_source, with_settings
 from psi_jobs.warehouse.source import Source, SourceSettings
 
 
 @contextmanager
-def model_source(project: Project, model: Model) -> Iterator[Source]:
+def model_source(
+    project: Project, model: Model, keeper: WarehouseKeeper | None = None
+) -> Iterator[Source]:
     settings = SourceSettings(
         model.name,
         model.table,
@@ -27,7 +30,8 @@ def model_source(project: Project, model: Model) -> Iterator[Source]:
         model.long,
     )
     url = model.warehouse or project.warehouse
-    with open_warehouse(url, project.folder, project.query_timeout_seconds) as warehouse:
+    connect = keeper.open if keeper else open_warehouse
+    with connect(url, project.folder, project.query_timeout_seconds) as warehouse:
         yield open_source(warehouse, settings, lambda key, why: project.mistake(model, [key], why))
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 
@@ -82,7 +82,8 @@ class Warehouse:
     def rows(self, query: Query) -> Sequence[Sequence[Any]]:
         def read() -> Sequence[Sequence[Any]]:
             with self.result(query) as result:
-                return result.all()
+                # Straight from the driver: SQLAlchemy would only wrap each row.
+                return cast(Sequence[Sequence[Any]], result.cursor.fetchall())
 
         return self._recovering(read)
 

@@ -1,8 +1,9 @@
 """Count categorical features, many to a scan, without fetching a row for every rare level."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -28,14 +29,25 @@ def count_levels(
     size = warehouse.engine.stacked_features
     for first in range(0, len(names), size):
         part = {name: types[name] for name in names[first : first + size]}
-        for row in warehouse.rows(plan_level_query(grouping, part)):
-            position, level, is_folded, count = row[grouping.width :]
-            name = names[first + position]
-            seen = counted[name][grouping.group_of(row)]
-            seen.rows += int(count)
-            if not is_folded:
-                seen.levels[level_text(level, types[name])] += int(count)
+        rows = warehouse.rows(plan_level_query(grouping, part))
+        # There is a row for every level, so what depends only on the rest of it is done once.
+        by_feature: dict[tuple[Any, ...], list[Sequence[Any]]] = defaultdict(list)
+        for row in rows:
+            by_feature[tuple(row[: grouping.width + 1])].append(row)
+        for keys, of_feature in by_feature.items():
+            name = names[first + keys[-1]]
+            _add_rows(counted[name][grouping.group_of(keys)], of_feature, types[name])
     return counted
+
+
+def _add_rows(seen: RowsByLevel, rows: Iterable[Sequence[Any]], holds: ColumnType) -> None:
+    is_number = holds.is_number
+    for row in rows:
+        level, is_folded, count = row[-3:]
+        seen.rows += int(count)
+        if not is_folded:
+            is_plain_text = isinstance(level, str) and not is_number
+            seen.levels[level if is_plain_text else level_text(level, holds)] += int(count)
 
 
 def plan_level_query(grouping: Grouping, types: Mapping[str, ColumnType]) -> Query:

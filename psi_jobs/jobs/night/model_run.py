@@ -19,6 +19,7 @@ from psi_jobs.jobs.night.count import count_needed_days
 from psi_jobs.jobs.night.evaluate import ModelRun, evaluate_plan
 from psi_jobs.jobs.night.past import EarlierNights, read_earlier_nights, read_stored_days
 from psi_jobs.jobs.sources import model_source
+from psi_jobs.warehouse.keeper import WarehouseKeeper
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ def run_model(
     night: date,
     quiet: bool = False,
     can_retry: bool = False,
+    keeper: WarehouseKeeper | None = None,
 ) -> ModelRun:
     """A `quiet` run, like one of an old date, stores results and leaves the alerts alone.
 
@@ -49,7 +51,7 @@ def run_model(
             return run
 
         try:
-            return commit_or_retry(_measure(project, model, history, night, moves_alerts))
+            return commit_or_retry(_measure(project, model, history, night, moves_alerts, keeper))
         except TryAgain:
             raise
         except Exception as error:
@@ -58,7 +60,12 @@ def run_model(
 
 
 def _measure(
-    project: Project, model: Model, history: History, night: date, moves_alerts: bool
+    project: Project,
+    model: Model,
+    history: History,
+    night: date,
+    moves_alerts: bool,
+    keeper: WarehouseKeeper | None,
 ) -> ModelRun:
     day = model.day_of(night)
     refuse_overlap(model, model.period(day))
@@ -67,7 +74,7 @@ def _measure(
         LookBack(project.catch_up_days, project.recount_days) if moves_alerts else LookBack()
     )
     recent = look_back.days_up_to(day)
-    with model_source(project, model) as source:
+    with model_source(project, model, keeper) as source:
         baseline = current_baseline(project, model, history, source, day)
         stored = read_stored_days(history, model, baseline, recent)
         earlier = (

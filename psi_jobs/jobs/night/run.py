@@ -25,6 +25,7 @@ from psi_jobs.jobs.notify.delivery import DeliveryResult
 from psi_jobs.jobs.notify.folder import ReportsFolder
 from psi_jobs.jobs.notify.nightly import notify, report_past
 from psi_jobs.jobs.notify.outage import record_project_state, report_without_history
+from psi_jobs.warehouse.keeper import WarehouseKeeper
 
 
 class DatedProblem(NamedTuple):
@@ -84,8 +85,9 @@ def run_night(
             on_measured(run.tonight)
 
     with _reporting_lost_history(project, summary, quiet=False), open_history(project) as history:
-        for model in models:
-            take(run_model(project, model, history, night))
+        with WarehouseKeeper() as keeper:
+            for model in models:
+                take(run_model(project, model, history, night, keeper=keeper))
         summary.delivery = _finish(project, history, night, expected=(), quiet=False)
     return summary
 

@@ -82,6 +82,13 @@ class Engine:
         """Mend the cause of a failed read if that is possible, and say whether to try again."""
         return False
 
+    def ready_for_next_model(self, warehouse: Warehouse) -> bool:
+        """Clear what one model left on a connection, and say whether the next may use it.
+
+        A server might drop an idle connection, so by default each model opens its own.
+        """
+        return False
+
     def column_types(self, warehouse: Warehouse, described: Described) -> list[ColumnType]:
         return reflected_types(warehouse, described)
 

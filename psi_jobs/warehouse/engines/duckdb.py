@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
 from psi_jobs.warehouse.sql import Query
 
 MEMORY_CAP = "256MB"  # it would otherwise keep every block that it reads, up to 80% of the machine
+IDLE_MEMORY = "16MB"
 BATCH_ROWS = 32_768
 
 
@@ -64,6 +65,16 @@ class DuckDb(Engine):
         with warehouse.guarded():
             warehouse.connection.exec_driver_sql("RESET memory_limit")
         return True
+
+    def ready_for_next_model(self, warehouse: Warehouse) -> bool:
+        """Opening a file costs more than a small model's scan. Only its cached blocks must go."""
+        if not self.has_memory_cap:
+            return False
+        warehouse.connection.rollback()
+        with suppress(PsiError), warehouse.guarded() as driver:
+            driver.execute(f"SET memory_limit = '{IDLE_MEMORY}'; SET memory_limit = '{MEMORY_CAP}'")
+            return True
+        return False
 
     def column_types(self, warehouse: Warehouse, described: Described) -> list[ColumnType]:
         return types_by_sql_name(described)

@@ -1,0 +1,30 @@
+"""Keep a warehouse open from one model to the next, where its engine gains from that."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from psi_jobs.warehouse.connection import Warehouse, open_warehouse
+
+
+class WarehouseKeeper(ExitStack):
+    """Opens warehouses one at a time. Leaving its block closes the last."""
+
+    _kept: tuple[str, Warehouse] | None = None
+
+    @contextmanager
+    def open(self, configured: str, folder: Path, timeout: float) -> Iterator[Warehouse]:
+        """After any failure, the next model starts on a new connection."""
+        kept, self._kept = self._kept, None
+        if kept and kept[0] == configured:
+            warehouse = kept[1]
+        else:
+            self.close()
+            warehouse = self.enter_context(open_warehouse(configured, folder, timeout))
+        try:
+            yield warehouse
+            if warehouse.engine.ready_for_next_model(warehouse):
+                self._kept = configured, warehouse
+        finally:
+            if not self._kept:
+                self.close()
