@@ -79,12 +79,15 @@ class Project(NamedTuple):
     folder: Path
 
     @classmethod
-    def create(cls, work: Path, smtp: int, url: str, *models: dict[str, Any]) -> "Project":
+    def create(
+        cls, work: Path, smtp: int, url: str, *models: dict[str, Any], history: str | None = None
+    ) -> "Project":
         folder = Path(tempfile.mkdtemp(dir=work))
         server = {"host": "127.0.0.1", "port": smtp, "security": "none"}
         common = {"time_column": "day", "baseline": BASELINE}
         settings = {
             "warehouse": url,
+            "history": history or "sqlite:///history.db",
             "email": {"from": "psi@bank.example", "to": ["risk@bank.example"], "smtp": server},
             "models": [{"name": f"m{at}"} | common | model for at, model in enumerate(models)],
         }
