@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from operator import mul, or_, sub, truediv
+from operator import or_
 from typing import Any, NamedTuple, Self
 
 from psi_jobs.domain.bins import BinKind
@@ -60,8 +60,10 @@ class BinTable:
         return len(self.labels)
 
     def __iter__(self) -> Iterator[Bin]:
-        counted = self.labels, self.kinds, self.baseline_counts, self.current_counts
-        return map(Bin._make, zip(*counted, *self.working(), strict=True))
+        counted = zip(
+            self.labels, self.kinds, self.baseline_counts, self.current_counts, strict=True
+        )
+        return (Bin(*line, *figures) for line, figures in zip(counted, self.working(), strict=True))
 
     def as_dicts(self) -> list[dict[str, Any]]:
         """Return the working as `run --json` and `compare` give it."""
@@ -69,31 +71,24 @@ class BinTable:
 
     @property
     def psi(self) -> float:
-        *_, contributions = self.working()
-        return math.fsum(contributions)
+        return math.fsum([contribution for _, _, _, contribution in self.working()])
 
-    def working(self) -> tuple[list[float], list[float], list[float], Iterator[float]]:
-        """Return every bin's P, Q, ln(Q / P) and (Q − P) × ln(Q / P)."""
+    def working(self) -> list[tuple[float, float, float, float]]:
+        """Return each bin's P, Q, ln(Q / P) and (Q − P) × ln(Q / P)."""
         baseline_rows, current_rows = sum(self.baseline_counts), sum(self.current_counts)
-        p = [count / baseline_rows for count in self.baseline_counts]
-        q = [count / current_rows for count in self.current_counts]
-        epsilon = self.rules.epsilon or 0.0
-        if self.rules.empty_bins == "additive":
-            ratios = map(truediv, (share + epsilon for share in q), (s + epsilon for s in p))
-        else:
-            if not (all(p) and all(q)):
-                p, q = self._fill(p, q, baseline_rows), self._fill(q, p, current_rows)
-            ratios = map(truediv, q, p)
-        log_ratios = list(map(math.log, ratios))
-        return p, q, log_ratios, map(mul, map(sub, q, p), log_ratios)
-
-    def _fill(self, shares: list[float], other_side: list[float], rows: int) -> list[float]:
-        """Give each empty bin a share, because the logarithm of zero is not defined."""
-        if self.rules.empty_bins == "floor":
-            return [share or self.rules.epsilon or 0.0 for share in shares]
-        half_a_row = 0.5 / rows
-        pairs = zip(shares, other_side, strict=True)
-        return [share or min(half_a_row, other) for share, other in pairs]
+        rule, epsilon = self.rules.empty_bins, self.rules.epsilon or 0.0
+        added = epsilon if rule == "additive" else 0.0
+        figures = []
+        for before, after in zip(self.baseline_counts, self.current_counts, strict=True):
+            p, q = before / baseline_rows, after / current_rows
+            if not (before and after):  # zero has no logarithm
+                if rule == "floor":
+                    p, q = p or epsilon, q or epsilon
+                elif rule != "additive":
+                    p, q = p or min(0.5 / baseline_rows, q), q or min(0.5 / current_rows, p)
+            log_ratio = math.log((q + added) / (p + added))
+            figures.append((p, q, log_ratio, (q - p) * log_ratio))
+        return figures
 
 
 NO_BINS = BinTable([], [], [], [], Rules())

@@ -1,6 +1,6 @@
 """What comparing one feature with its baseline gave."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -73,18 +73,18 @@ class Result(NamedTuple):
     lead: LikelyCause | None = None  # only a breach has one
 
 
-class ResultLine(NamedTuple):
-    """A result as one flat line of a table, without its bins."""
+class ResultColumns(NamedTuple):
+    """Many results as the columns of a table, without their bins."""
 
-    model: str
-    feature: str
-    segment: str
-    status: str
-    psi: float | None
-    baseline_rows: int
-    current_rows: int
-    noise_bound: float | None
-    warning_threshold: float
-    critical_threshold: float
-    likely_cause: str | None
-    message: str  # what moved, or else the note
+    model: Sequence[str]
+    feature: Sequence[str]
+    segment: Sequence[str]
+    status: Sequence[str]
+    psi: Sequence[float | None]
+    baseline_rows: Sequence[int]
+    current_rows: Sequence[int]
+    noise_bound: Sequence[float | None]
+    warning_threshold: Sequence[float]
+    critical_threshold: Sequence[float]
+    likely_cause: Sequence[str | None]
+    message: Sequence[str]  # what moved, or else the note

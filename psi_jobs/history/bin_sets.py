@@ -12,15 +12,6 @@ from psi_jobs.history.tables import bin_sets
 DIGEST_LENGTH = 32
 
 
-class _BinSetRow(NamedTuple):
-    baseline_id: int
-    number: int
-    digest: str
-    labels: str
-    kinds: str
-    baseline_counts: str
-
-
 class _Numbered(NamedTuple):
     digest: str
     number: int
@@ -32,21 +23,18 @@ def number_bin_sets(
     """Return the number of each table's bin set, and store those that are new."""
     digests = [_digest(table) if table.labels else None for table in tables]
     distinct = {digest: table for digest, table in zip(digests, tables, strict=True) if digest}
-    numbers = dict(find_entries(history, _Numbered, bin_sets.c.digest, baseline_id, distinct))
+    numbers = dict(find_entries(history, _Numbered, bin_sets.c.digest, baseline_id, list(distinct)))
     unknown = [digest for digest in distinct if digest not in numbers]
     numbers.update(zip(unknown, unused_numbers(history, bin_sets, baseline_id), strict=False))
-    rows = [
-        _BinSetRow(
-            baseline_id=baseline_id,
-            number=numbers[digest],
-            digest=digest,
-            labels=codec.json_text(distinct[digest].labels),
-            kinds=codec.json_text(distinct[digest].kinds),
-            baseline_counts=codec.json_text(distinct[digest].baseline_counts),
-        )
-        for digest in unknown
-    ]
-    history.insert_records(bin_sets, rows)
+    history.insert_columns(
+        bin_sets,
+        baseline_id=[baseline_id] * len(unknown),
+        number=[numbers[digest] for digest in unknown],
+        digest=unknown,
+        labels=[codec.json_text(distinct[digest].labels) for digest in unknown],
+        kinds=[codec.json_text(distinct[digest].kinds) for digest in unknown],
+        baseline_counts=[codec.json_text(distinct[digest].baseline_counts) for digest in unknown],
+    )
     return [numbers[digest] if digest else None for digest in digests]
 
 

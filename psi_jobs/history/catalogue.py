@@ -3,15 +3,13 @@
 Numbers start at 1 for each baseline. Whoever adds entries holds that model's lock.
 """
 
-from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from collections.abc import Iterator
+from itertools import count
 from typing import Any, cast
 
 import sqlalchemy as sa
 
 from psi_jobs.history.database import History, Record, select_record
-
-VALUES_A_QUERY = 5_000  # well under the number of parameters that either database allows
 
 
 def find_entries(
@@ -19,13 +17,12 @@ def find_entries(
     record: type[Record],
     column: sa.ColumnClause[Any],
     baseline_id: int,
-    values: Iterable[Any],
-) -> Iterator[Record]:
-    """Yield the baseline's entries that have one of these values in the column."""
-    table, remaining = cast(sa.Table, column.table), iter(values)
+    values: list[Any],
+) -> list[Record]:
+    """Return the baseline's entries that have one of these values in the column."""
+    table = cast(sa.Table, column.table)
     query = select_record(record, table).where(table.c.baseline_id == baseline_id)
-    while some := list(islice(remaining, VALUES_A_QUERY)):
-        yield from history.records(record, query.where(column.in_(some)))
+    return history.records(record, query.where(history.is_among(column, values))) if values else []
 
 
 def unused_numbers(history: History, table: sa.Table, baseline_id: int) -> Iterator[int]:

@@ -41,12 +41,15 @@ class History(ABC):
     def first(self, record: type[Record], query: sa.Select[*tuple[Any, ...]]) -> Record | None:
         return next(iter(self.records(record, query.limit(1))), None)
 
-    def stream(self, record: type[Record], query: sa.Executable) -> Iterator[Record]:
-        """Read a long result a part at a time. Use history for nothing else until it has ended."""
+    def stream_columns(self, record: type[Record], query: sa.Executable) -> Iterator[Record]:
+        """Read a long result in parts. Each field of a record holds one column of one part.
+
+        Use history for nothing else until the result has ended.
+        """
         options = {"yield_per": ROWS_A_FETCH}
         with self.connection.execute(query, execution_options=options) as result:
             for rows in result.partitions():
-                yield from map(record._make, rows)
+                yield record._make(zip(*rows, strict=True))
 
     def scalar(self, query: sa.Executable) -> Any:
         return self.connection.scalar(query)
@@ -63,9 +66,23 @@ class History(ABC):
         inserted = self.connection.execute(table.insert().returning(table.c.id), values)
         return int(inserted.scalar_one())
 
+    def insert_columns(self, table: sa.Table, **columns: Sequence[Any]) -> None:
+        """Insert many rows quickly, given the plain values of each column."""
+        # A column of nothing but NULL need not be sent.
+        given = {
+            name: values for name, values in columns.items() if any(v is not None for v in values)
+        }
+        if given:
+            self._insert_rows(table, list(given), list(zip(*given.values(), strict=True)))
+
     @abstractmethod
-    def insert_records(self, table: sa.TableClause, records: Sequence[NamedTuple]) -> None:
-        """Insert many rows quickly. Their values must be plain numbers, text or None."""
+    def _insert_rows(
+        self, table: sa.Table, names: list[str], rows: list[tuple[Any, ...]]
+    ) -> None: ...
+
+    @abstractmethod
+    def is_among(self, column: sa.ColumnElement[Any], values: list[Any]) -> sa.ColumnElement[bool]:
+        """Like `column.in_(values)`, but with one parameter however many values there are."""
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -66,7 +66,7 @@ def unpack_counts(history: History, baseline_id: int, text: str) -> Counts:
         if isinstance(feature, dict)
     ]
     used = {number for feature in categorical for number in feature["counts"]}
-    found = find_entries(history, _LevelRow, levels.c.number, baseline_id, map(int, used))
+    found = find_entries(history, _LevelRow, levels.c.number, baseline_id, list(map(int, used)))
     by_number = {str(level.number): level for level in found}
     for feature in categorical:
         counted = [(by_number[number], count) for number, count in feature["counts"].items()]
@@ -83,7 +83,7 @@ def _number_levels(
     history: History, baseline_id: int, used: Collection[_Level]
 ) -> dict[_Level, str]:
     """The numbers are text, as the keys of JSON are."""
-    fingerprints = {mark for mark, _ in used}
+    fingerprints = list({mark for mark, _ in used})
     known = find_entries(history, _LevelRow, levels.c.fingerprint, baseline_id, fingerprints)
     numbers = {(row.fingerprint, row.name): str(row.number) for row in known}
     unknown = [level for level in used if level not in numbers]
@@ -93,5 +93,5 @@ def _number_levels(
             unknown, unused_numbers(history, levels, baseline_id), strict=False
         )
     ]
-    history.insert_records(levels, rows)
+    history.run_for_each(levels.insert(), [row._asdict() for row in rows])
     return numbers | {(row.fingerprint, row.name): str(row.number) for row in rows}

@@ -1,8 +1,8 @@
 """History in PostgreSQL."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, ClassVar, NamedTuple, cast
+from typing import Any, ClassVar, cast
 
 import sqlalchemy as sa
 
@@ -16,24 +16,27 @@ class PostgresHistory(History):
     begin_statement = "BEGIN"
     connect_args: ClassVar[dict[str, Any]] = {"connect_timeout": 30}
 
-    def stream(self, record: type[Record], query: sa.Executable) -> Iterator[Record]:
+    def stream_columns(self, record: type[Record], query: sa.Executable) -> Iterator[Record]:
         with self.transaction():  # a cursor on the server lives only inside one
-            yield from super().stream(record, query)
+            yield from super().stream_columns(record, query)
 
-    def insert_records(self, table: sa.TableClause, records: Sequence[NamedTuple]) -> None:
-        if not records or self.connection.dialect.driver != "psycopg":
-            self.run_for_each(table.insert(), [record._asdict() for record in records])
+    def _insert_rows(self, table: sa.Table, names: list[str], rows: list[tuple[Any, ...]]) -> None:
+        if self.connection.dialect.driver != "psycopg":
+            self.run_for_each(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
             return
         import psycopg
 
-        statement = f"COPY {table.name} ({', '.join(records[0]._fields)}) FROM STDIN"
+        statement = f"COPY {table.name} ({', '.join(names)}) FROM STDIN"
         driver = cast(psycopg.Connection[Any], self.connection.connection.driver_connection)
         try:
             with driver.cursor() as cursor, cursor.copy(statement) as copy:
-                for record in records:
-                    copy.write_row(record)
+                for row in rows:
+                    copy.write_row(row)
         except psycopg.Error as error:  # callers know only SQLAlchemy's errors
             raise sa.exc.DBAPIError(statement, None, error) from None
+
+    def is_among(self, column: sa.ColumnElement[Any], values: list[Any]) -> sa.ColumnElement[bool]:
+        return column == sa.any_(sa.literal(values, sa.ARRAY(column.type)))
 
     @contextmanager
     def _lock(self, key: int) -> Iterator[None]:

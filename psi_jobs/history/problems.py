@@ -1,7 +1,7 @@
 """The stored problems of each measurement."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from psi_jobs.checks import KINDS
 from psi_jobs.domain.problems import AlertKey, Problem
@@ -9,29 +9,18 @@ from psi_jobs.history.database import History, Row
 from psi_jobs.history.tables import problems
 
 
-class _ProblemRow(NamedTuple):
-    measurement_id: int
-    position: int
-    kind: str
-    feature: str | None
-    segment: str | None
-    detail: str | None
-    message: str
-    is_certain: bool
-
-
 def add(history: History, measurement_id: int, found: Sequence[Problem]) -> None:
     rows = [
-        _ProblemRow(
-            measurement_id=measurement_id,
-            position=position,
-            message=problem.message,
-            is_certain=problem.is_certain,
-            **key_columns(problem.key),
-        )
+        key_columns(problem.key)
+        | {
+            "measurement_id": measurement_id,
+            "position": position,
+            "message": problem.message,
+            "is_certain": problem.is_certain,
+        }
         for position, problem in enumerate(found)
     ]
-    history.insert_records(problems, rows)
+    history.run_for_each(problems.insert(), rows)
 
 
 def load(history: History, measurement_id: int) -> list[Problem]:

@@ -11,7 +11,7 @@ from psi_jobs.domain.bin_table import NO_BINS, BinTable
 from psi_jobs.domain.causes import CAUSES_BY_NAME, LikelyCause
 from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.method import EmptyBins, Rules
-from psi_jobs.domain.results import Result, ResultLine, Status, Verdict
+from psi_jobs.domain.results import Result, ResultColumns, Status, Verdict
 from psi_jobs.history import codec, tables
 from psi_jobs.history.bin_sets import number_bin_sets
 from psi_jobs.history.database import History, select_record
@@ -22,7 +22,6 @@ _STATUSES = {str(status): status for status in Status}
 
 
 class _ResultRow(NamedTuple):
-    measurement_id: int
     position: int
     feature: str
     segment: str | None
@@ -39,8 +38,6 @@ class _ResultRow(NamedTuple):
     note: str | None
     likely_cause: str | None
     what_moved: str | None
-    bin_counts: str
-    bin_set: int | None
 
 
 class _BinColumns(NamedTuple):
@@ -80,32 +77,29 @@ def with_psi_from(psi: float) -> Condition:
 
 
 def add(history: History, measurement_id: int, baseline_id: int, judged: Sequence[Result]) -> None:
-    bin_sets = number_bin_sets(history, baseline_id, [result.verdict.bins for result in judged])
-    rows = [
-        _ResultRow(
-            measurement_id=measurement_id,
-            position=position,
-            feature=feature,
-            segment=segment or None,
-            warning_threshold=rules.warning,
-            critical_threshold=rules.critical,
-            empty_bins=rules.empty_bins,
-            epsilon=rules.epsilon,
-            significance=rules.significance,
-            status=str(verdict.status),
-            psi=verdict.psi,
-            noise_bound=verdict.bound,
-            baseline_rows=verdict.baseline_rows,
-            current_rows=verdict.current_rows,
-            note=verdict.note,
-            likely_cause=lead and str(lead.cause),
-            what_moved=lead and lead.sentence,
-            bin_counts=codec.json_text(verdict.bins.current_counts),
-            bin_set=bin_sets[position],
-        )
-        for position, (feature, segment, rules, verdict, lead) in enumerate(judged)
-    ]
-    history.insert_records(results, rows)
+    rules, verdicts = [r.rules for r in judged], [r.verdict for r in judged]
+    history.insert_columns(
+        results,
+        measurement_id=[measurement_id] * len(judged),
+        position=range(len(judged)),
+        feature=[result.feature for result in judged],
+        segment=[result.segment or None for result in judged],
+        warning_threshold=[used.warning for used in rules],
+        critical_threshold=[used.critical for used in rules],
+        empty_bins=[used.empty_bins for used in rules],
+        epsilon=[used.epsilon for used in rules],
+        significance=[used.significance for used in rules],
+        status=[str(verdict.status) for verdict in verdicts],
+        psi=[verdict.psi for verdict in verdicts],
+        noise_bound=[verdict.bound for verdict in verdicts],
+        baseline_rows=[verdict.baseline_rows for verdict in verdicts],
+        current_rows=[verdict.current_rows for verdict in verdicts],
+        note=[verdict.note for verdict in verdicts],
+        likely_cause=[result.lead and str(result.lead.cause) for result in judged],
+        what_moved=[result.lead and result.lead.sentence for result in judged],
+        bin_counts=[codec.json_text(verdict.bins.current_counts) for verdict in verdicts],
+        bin_set=number_bin_sets(history, baseline_id, [verdict.bins for verdict in verdicts]),
+    )
 
 
 def load(
@@ -141,7 +135,7 @@ def nightly_psi(history: History, days: Mapping[int, date], only: Condition) -> 
     ]
 
 
-def worst_first(history: History, models: Mapping[int, str]) -> Iterator[ResultLine]:
+def worst_first(history: History, models: Mapping[int, str]) -> Iterator[ResultColumns]:
     """Yield every result of some measurements. `models` has the model's name for each of their ids.
 
     The database sorts them, so that they are never all in memory.
@@ -159,13 +153,13 @@ def worst_first(history: History, models: Mapping[int, str]) -> Iterator[ResultL
     columns = {**dict(results.c.items()), **computed}
     rank = sa.case({str(status): status.rank for status in Status}, value=results.c.status)
     query = (
-        sa.select(*(columns[name] for name in ResultLine._fields))
+        sa.select(*(columns[name] for name in ResultColumns._fields))
         .join_from(chosen, results, results.c.measurement_id == chosen.c.id)
         .order_by(
             rank, sa.func.coalesce(results.c.psi, 0).desc(), chosen.c.place, results.c.position
         )
     )
-    return history.stream(ResultLine, query)
+    return history.stream_columns(ResultColumns, query)
 
 
 def _result(row: _ResultRow, bins: _BinColumns | None) -> Result:

@@ -2,14 +2,15 @@
 
 import fcntl
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import sqlalchemy as sa
 
 from psi_jobs.errors import summarise
+from psi_jobs.history.codec import json_text
 from psi_jobs.history.database import History
 
 log = logging.getLogger(__name__)
@@ -23,12 +24,14 @@ class SqliteHistory(History):
     begin_statement = "BEGIN IMMEDIATE"
     connect_args: ClassVar[dict[str, Any]] = {"timeout": BUSY_SECONDS}
 
-    def insert_records(self, table: sa.TableClause, records: Sequence[NamedTuple]) -> None:
-        if records:
-            names = records[0]._fields
-            marks = ", ".join("?" * len(names))
-            statement = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({marks})"
-            self.connection.exec_driver_sql(statement, list(records))
+    def _insert_rows(self, table: sa.Table, names: list[str], rows: list[tuple[Any, ...]]) -> None:
+        marks = ", ".join("?" * len(names))
+        statement = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({marks})"
+        self.connection.exec_driver_sql(statement, rows)
+
+    def is_among(self, column: sa.ColumnElement[Any], values: list[Any]) -> sa.ColumnElement[bool]:
+        listed = sa.func.json_each(json_text(values)).table_valued("value")
+        return column.in_(sa.select(listed.c.value))
 
     @contextmanager
     def _lock(self, key: int) -> Iterator[None]:

@@ -81,7 +81,7 @@ bin_sets = Table(
     Column("labels", Text, nullable=False),
     Column("kinds", Text, nullable=False),
     Column("baseline_counts", Text, nullable=False),
-    Index("psi_bin_sets_digest", "baseline_id", "digest"),
+    Index("psi_bin_sets_digest", "baseline_id", "digest", "number"),
 )
 
 measurements = Table(

@@ -3,61 +3,43 @@
 import codecs
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, islice
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from psi_jobs.alerts.records import Alert
 from psi_jobs.domain.problems import DRIFT, AlertKey, drift_key
-from psi_jobs.domain.results import ResultLine
-from psi_jobs.report.data import ReportData
+from psi_jobs.domain.results import ResultColumns
+from psi_jobs.report.data import ModelNight, ReportData
 
 CSV_BYTES_IN_MEMORY = 5_000_000  # a larger one waits in a temporary file
-ROWS_A_WRITE = 5_000
+HEADER = (
+    "model", "feature", "segment", "kind", "status", "psi", "period_start", "period_end",
+    "baseline_rows", "current_rows", "noise_bound", "warning_threshold", "critical_threshold",
+    "baseline_version", "likely_cause", "message", "alert", "alert_state", "alert_since",
+)  # fmt: skip
+_USERS_TEXT = ("model", "feature", "segment", "message")
+
+Line = dict[str, Any]  # its cells, by the names in HEADER
+Columns = dict[str, Iterable[Any]]  # of many lines, by those names
 
 
-class _Line(NamedTuple):
-    """One line of the file. The names of the fields are its header."""
-
-    model: str
-    feature: str
-    segment: str
-    kind: str
-    status: str
-    psi: float | None = None
-    period_start: str | None = None
-    period_end: str | None = None
-    baseline_rows: int | None = None
-    current_rows: int | None = None
-    noise_bound: float | None = None
-    warning_threshold: float | None = None
-    critical_threshold: float | None = None
-    baseline_version: int | None = None
-    likely_cause: str | None = None
-    message: str = ""
-    alert: int | None = None
-    alert_state: str | None = None
-    alert_since: date | None = None
-
-
-class _ModelCells(NamedTuple):
-    """The cells that are the same on all of a model's lines."""
-
-    period_start: str
-    period_end: str
-    baseline_version: int | None
-
-
-def write_night_csv(file: IO[bytes], data: ReportData, results: Iterable[ResultLine]) -> None:
+def write_night_csv(file: IO[bytes], data: ReportData, results: Iterable[ResultColumns]) -> None:
     """Write the problems, the alerts that have no line tonight, and the `results` as they come."""
+    told = [event.alert for event in data.events if event.alert]
+    alerts = {(alert.model, alert.key): alert for alert in (*told, *data.alerts)}
     file.write(codecs.BOM_UTF8)  # without it, Excel garbles anything that is not ASCII
-    lines: Iterator[Sequence[Any]] = chain([_Line._fields], _lines(data, results))
-    while some := list(islice(lines, ROWS_A_WRITE)):
-        text = io.StringIO()
-        csv.writer(text).writerows(some)
-        file.write(text.getvalue().encode())
+    _write_lines(file, [HEADER])
+    lines = [*_problem_lines(data, alerts), *_lines_of_other_alerts(data, alerts)]
+    _write_columns(file, {name: [line.get(name) for line in lines] for name in HEADER})
+    models = {night.model.name: _model_cells(night) for night in data.models if night.measurement}
+    drift = {
+        (alert.model, alert.key.feature, alert.key.segment): _alert_cells(alert)
+        for alert in alerts.values()
+        if alert.key.kind is DRIFT
+    }
+    for part in results:
+        _write_columns(file, _result_columns(part, models, drift))
 
 
 @lru_cache(maxsize=10_000)
@@ -67,71 +49,77 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if is_formula else cell
 
 
-def _lines(data: ReportData, results: Iterable[ResultLine]) -> Iterator[_Line]:
-    told = [event.alert for event in data.events if event.alert]
-    alerts = {(alert.model, alert.key): alert for alert in (*told, *data.alerts)}
-    models: dict[str, _ModelCells] = {}
-    with_a_line: set[tuple[str, AlertKey]] = set()
+def _write_columns(file: IO[bytes], columns: Columns) -> None:
+    safe = columns | {name: map(as_text, columns[name]) for name in _USERS_TEXT}
+    _write_lines(file, zip(*(safe[name] for name in HEADER), strict=True))
+
+
+def _write_lines(file: IO[bytes], lines: Iterable[Sequence[Any]]) -> None:
+    text = io.StringIO()
+    csv.writer(text).writerows(lines)
+    file.write(text.getvalue().encode())
+
+
+def _problem_lines(
+    data: ReportData, alerts: Mapping[tuple[str, AlertKey], Alert]
+) -> Iterator[Line]:
     for night in data.models:
-        if not (measurement := night.measurement):
-            continue
-        model, (start, end) = night.model.name, measurement.period
-        version = night.baseline.version if night.baseline else None
-        models[model] = _ModelCells(str(start), str(end), version)
-        for problem in measurement.certain_problems:
-            line = _line_about(model, problem.key, "problem", problem.message)
-            yield _with_alert(
-                line._replace(**models[model]._asdict()), alerts.get((model, problem.key))
-            )
-        keys = [problem.key for problem in measurement.certain_problems]
-        keys += [drift_key(result.feature, result.segment) for result in measurement.results]
-        with_a_line |= {(model, key) for key in keys if (model, key) in alerts}
+        for problem in night.measurement.certain_problems if night.measurement else ():
+            alert = alerts.get((night.model.name, problem.key))
+            yield {
+                **problem.key._asdict(),
+                **_model_cells(night),
+                **(_alert_cells(alert) if alert else {}),
+                "model": night.model.name,
+                "status": "problem",
+                "message": problem.message,
+            }
 
-    # These come from a day that was caught up, or are about the project as a whole.
-    for (model, key), alert in alerts.items():
-        if (model, key) not in with_a_line:
-            line = _line_about(model, key, alert.severity, alert.message)._replace(
-                period_start=str(alert.since),
-                period_end=str(alert.last_seen),
-                likely_cause=alert.cause,
-            )
-            yield _with_alert(line, alert)
 
-    drift = {
-        (a.model, a.key.feature, a.key.segment): a for a in alerts.values() if a.key.kind is DRIFT
+def _lines_of_other_alerts(
+    data: ReportData, alerts: Mapping[tuple[str, AlertKey], Alert]
+) -> Iterator[Line]:
+    """These come from a day that was caught up, or are about the project as a whole."""
+    others = dict(alerts)
+    for night in data.models:
+        if measured := night.measurement:
+            keys = [problem.key for problem in measured.certain_problems]
+            keys += [drift_key(result.feature, result.segment) for result in measured.results]
+            for key in keys:
+                others.pop((measured.model, key), None)
+    for alert in others.values():
+        yield {
+            **alert.key._asdict(),
+            **_alert_cells(alert),
+            "model": alert.model,
+            "status": alert.severity,
+            "period_start": alert.since,
+            "period_end": alert.last_seen,
+            "likely_cause": alert.cause,
+            "message": alert.message,
+        }
+
+
+def _result_columns(
+    results: ResultColumns, models: Mapping[str, Line], drift: Mapping[tuple[str, str, str], Line]
+) -> Columns:
+    columns: Columns = {**results._asdict(), "kind": [str(DRIFT)] * len(results.model)}
+    for name in ("period_start", "period_end", "baseline_version"):
+        columns[name] = [models[model][name] for model in results.model]
+    alerts = list(map(drift.get, zip(results.model, results.feature, results.segment, strict=True)))
+    for name in ("alert", "alert_state", "alert_since"):
+        columns[name] = [alert and alert[name] for alert in alerts]
+    return columns
+
+
+def _model_cells(night: ModelNight) -> Line:
+    assert night.measurement
+    return {
+        "period_start": str(night.measurement.period.start),
+        "period_end": str(night.measurement.period.end),
+        "baseline_version": night.baseline and night.baseline.version,
     }
-    for result in results:
-        line = _result_line(result, models[result.model])
-        yield _with_alert(line, drift.get((result.model, result.feature, result.segment)))
 
 
-def _line_about(model: str, key: AlertKey, status: str, message: str) -> _Line:
-    names = as_text(model), as_text(key.feature), as_text(key.segment)
-    return _Line(*names, kind=key.kind, status=status, message=as_text(message))
-
-
-def _result_line(result: ResultLine, model: _ModelCells) -> _Line:
-    return _Line(
-        model=as_text(result.model),
-        feature=as_text(result.feature),
-        segment=as_text(result.segment),
-        kind=DRIFT,
-        status=result.status,
-        psi=result.psi,
-        period_start=model.period_start,
-        period_end=model.period_end,
-        baseline_rows=result.baseline_rows,
-        current_rows=result.current_rows,
-        noise_bound=result.noise_bound,
-        warning_threshold=result.warning_threshold,
-        critical_threshold=result.critical_threshold,
-        baseline_version=model.baseline_version,
-        likely_cause=result.likely_cause,
-        message=as_text(result.message),
-    )
-
-
-def _with_alert(line: _Line, alert: Alert | None) -> _Line:
-    if alert is None:
-        return line
-    return line._replace(alert=alert.id or None, alert_state=alert.state, alert_since=alert.since)
+def _alert_cells(alert: Alert) -> Line:
+    return {"alert": alert.id or None, "alert_state": alert.state, "alert_since": alert.since}

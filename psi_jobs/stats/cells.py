@@ -48,10 +48,9 @@ def count_in_groups(
     """Return a row of cells for each group."""
     if groups == 1:
         return np.array([count_values(values, cuts)])
-    bounds = padded_cuts(cuts)
-    slots = np.zeros(len(values), np.min_scalar_type(len(bounds)))
-    for bound in bounds:
-        slots += (values >= bound).view(np.uint8)
+    bounds = np.array(padded_cuts(cuts))
+    is_at_or_above = values >= bounds[:, np.newaxis]  # a row for each bound
+    slots = is_at_or_above.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(bounds)))
     width = len(bounds) + 1
     table = np.bincount(group_of_row * width + slots, minlength=groups * width).reshape(-1, width)
     table[:, -1] += table[:, 0]

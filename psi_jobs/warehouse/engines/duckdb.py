@@ -21,7 +21,7 @@ from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
 from psi_jobs.warehouse.sql import Query
 
 MEMORY_CAP = "256MB"  # it would otherwise keep every block that it reads, up to 80% of the machine
-IDLE_MEMORY = "16MB"
+IDLE_MEMORY = "64MB"  # what may stay cached from one model to the next
 BATCH_ROWS = 32_768
 
 
@@ -67,7 +67,7 @@ class DuckDb(Engine):
         return True
 
     def ready_for_next_model(self, warehouse: Warehouse) -> bool:
-        """Opening a file costs more than a small model's scan. Only its cached blocks must go."""
+        """Opening a file costs more than a small model's scan. Only its cache must shrink."""
         if not self.has_memory_cap:
             return False
         warehouse.connection.rollback()

@@ -62,10 +62,13 @@ def _sound_bins(row: Row) -> BinTable | None:
     """Return a result's bins, if the working that was stored follows from their counts."""
     rules = Rules(empty_bins=row.empty_bins, epsilon=row.epsilon)
     try:
-        columns = zip(*from_json(row.bin_counts), strict=True)
-        labels, kinds, before, after, *stored_working = columns
+        lines = from_json(row.bin_counts)
+        labels, kinds, before, after, *_ = zip(*lines, strict=True)
         table = BinTable(labels, kinds, before, after, rules)
-        stored, fresh = list(chain(*stored_working)), list(chain(*table.working()))
+        stored, fresh = (
+            [figure for line in lines for figure in line[4:]],
+            list(chain(*table.working())),
+        )
         is_sound = (sum(before), sum(after)) == (row.baseline_rows, row.current_rows) and (
             stored == fresh
             or all(is_same_figure(*pair) for pair in zip(stored, fresh, strict=True))

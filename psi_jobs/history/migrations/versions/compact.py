@@ -65,7 +65,7 @@ def _change_tables() -> None:
         sa.Column("kinds", sa.Text(), nullable=False),
         sa.Column("baseline_counts", sa.Text(), nullable=False),
     )
-    op.create_index("psi_bin_sets_digest", "psi_bin_sets", ["baseline_id", "digest"])
+    op.create_index("psi_bin_sets_digest", "psi_bin_sets", ["baseline_id", "digest", "number"])
     op.create_table(
         "psi_levels",
         sa.Column("baseline_id", sa.Integer(), sa.ForeignKey("psi_baselines.id"), primary_key=True),
