@@ -73,7 +73,7 @@ def onset_of(
 
 def monitored_rules(model: Model, baseline: Baseline) -> dict[str, Rules]:
     """Return the rules of each feature of the baseline that the model still monitors."""
-    return {name: model.rules(name) for name in baseline.features if model.wants(name)}
+    return {name: model.rules(name) for name in baseline.features if model.monitors(name)}
 
 
 def _error(baseline: Baseline, feature: str, rules: Rules, reason: str) -> Result:

@@ -64,7 +64,7 @@ def compare(baseline: pd.DataFrame, current: pd.DataFrame, **settings: Any) -> p
     for name in (*method.features, *method.overrides):
         if not find_name(name, before):
             raise ValueError(f"The baseline has no column {name!r}. {suggestion(name, before)}")
-    wanted = [name for name in before if method.wants(name)]
+    wanted = [name for name in before if method.monitors(name)]
     names = [n for n in wanted if method.binning_of(n).kind or _type_of(before[n]).can_be_feature]
     matches = {name: find_name(name, after) for name in names}
 
@@ -92,7 +92,9 @@ def compare(baseline: pd.DataFrame, current: pd.DataFrame, **settings: Any) -> p
         }
     )
     seen = {*matches, *matches.values()}
-    table.attrs["not_monitored"] = [n for n in before | after if n not in seen and method.wants(n)]
+    table.attrs["not_monitored"] = [
+        n for n in before | after if n not in seen and method.monitors(n)
+    ]
     return table
 
 

@@ -15,6 +15,7 @@ def percent(share: float) -> str:
 
 
 def moved(before: float, after: float) -> str:
+    """Word a change of share, as in "rose from 2% to 6%"."""
     return f"{'rose' if after > before else 'fell'} from {percent(before)} to {percent(after)}"
 
 
@@ -23,7 +24,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def number(value: float, digits: int = 4) -> str:
-    """At least `digits` significant digits, and every digit before the point."""
+    """Write a number with at least `digits` significant digits, and all those before the point."""
     if 10 ** (digits - 1) <= abs(value) < 1e15:
         return f"{value:.0f}"
     return f"{value + 0.0:.{digits}g}"  # adding zero turns -0 into 0
@@ -35,6 +36,7 @@ def with_commas(digits: str) -> str:
 
 
 def listing(names: Sequence[str], most: int = 5) -> str:
+    """Join the first few names with commas, and say how many more there are."""
     shown = ", ".join(names[:most])
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
@@ -48,13 +50,14 @@ def closest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | Non
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest known name, or else lists them."""
     choices = list(known)
     match = closest(name, choices)
     return f"Did you mean {match!r}?" if match else f"Choose from: {listing(choices, 30)}."
 
 
 def one_line(text: str, longest: int | None = None) -> str:
-    """Users' text made safe for a terminal or a line of plain text."""
+    """Make users' text safe for a terminal or a line of plain text."""
     if not text.isprintable():
         text = "".join(character if character.isprintable() else " " for character in text)
     return f"{text[: longest - 1]}…" if longest and len(text) > longest else text

@@ -33,6 +33,7 @@ class Mailing(NamedTuple):
 def reason_to_mail(
     has_news: bool, last_message: date | None, night: date, every_night: bool
 ) -> str | None:
+    """Return why a recipient gets a message tonight, or None if they get none."""
     if has_news:
         return "something is new, escalated or resolved"
     if last_message is None:

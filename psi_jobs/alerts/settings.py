@@ -20,6 +20,8 @@ def recorded_settings(model: Model) -> dict[str, Any]:
 
 
 def describe_changes(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
+    """Yield a sentence for each difference between two sets of recorded settings."""
+
     def describe(old: dict[str, Any], new: dict[str, Any]) -> str:
         return ", ".join(
             f"{key} from {old[key]} to {new[key]}" for key in new if old[key] != new[key]

@@ -29,7 +29,10 @@ def find_onset(
     days: Mapping[date, FeatureCounts],
     period: Period,
 ) -> Onset:
-    """A breach is sudden if one day's step from the days before it makes half of the drift."""
+    """Date the breach in `period`, from the feature's counts on its recent `days`.
+
+    A breach is sudden if one day's step from the days before it makes half of the drift.
+    """
 
     def psi_beyond_noise(before: FeatureCounts, after: FeatureCounts) -> float:
         verdict = judge(bins, before, after, Rules())

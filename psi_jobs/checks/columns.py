@@ -70,7 +70,9 @@ def find_problems(evidence: Evidence) -> Iterator[Problem]:
 def match_columns(
     model: Model, baseline: Baseline, columns: Mapping[str, ColumnType]
 ) -> ColumnMatch:
-    monitored = {name: feature for name, feature in baseline.features.items() if model.wants(name)}
+    monitored = {
+        name: feature for name, feature in baseline.features.items() if model.monitors(name)
+    }
     if not columns:  # a long layout with no rows to name its features
         return ColumnMatch(monitored, [])
     countable, problems, matched = {}, [], set()
@@ -90,7 +92,7 @@ def match_columns(
             message = f"{name} {change}, so it was not checked."
             problems.append(Problem(AlertKey(Kinds.RETYPED, name), message))
     for name, holds in columns.items():
-        if name not in matched and model.wants(name) and holds.can_be_feature:
+        if name not in matched and model.monitors(name) and holds.can_be_feature:
             message = f"{name} is not in the baseline, so it is not monitored."
             problems.append(Problem(AlertKey(Kinds.NEW, name), message))
     return ColumnMatch(countable, problems)

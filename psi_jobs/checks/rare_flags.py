@@ -76,7 +76,7 @@ def _resting_value(baseline: FeatureCounts) -> Value | None:
 
 
 def _is_one_value(bins: NumericBins | None, resting: Value | None) -> bool:
-    """A number that is mostly somewhere within a range is no flag."""
+    """Say whether the resting value is a single value. A whole range of them is no flag."""
     if bins and isinstance(resting, int):
         return bins.cell_starts[resting] in (0, *bins.points)
     return True

@@ -46,12 +46,14 @@ Actor = Annotated[str | None, typer.Option("--by", help="Who is doing this. Defa
 
 
 def project_from(config: Path | None, offline: bool = False) -> "Project":
+    """Load the configuration. The import waits until now, so that --help starts quickly."""
     from psi_jobs.config.load import load_project
 
     return load_project(config, offline)
 
 
 def open_range(start: date | None, end: date | None) -> Period:
+    """Return the period between two options, either of which may be left out."""
     period = Period(start or FIRST_DAY, end or LAST_DAY)
     if period.length < 1:
         raise typer.BadParameter("--end is before --start.")
@@ -59,6 +61,6 @@ def open_range(start: date | None, end: date | None) -> Period:
 
 
 def actor(given: str | None) -> str:
-    """A name that was typed in is kept beside the login that typed it."""
+    """Return who is acting. A name that was typed in is kept beside the login that typed it."""
     login = getpass.getuser()
     return f"{given} (as {login})" if given and given != login else login

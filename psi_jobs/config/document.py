@@ -26,6 +26,8 @@ _NEEDED_ONLINE = ("warehouse", "host", "username", "password")
 
 
 class Document:
+    """The text of a configuration file, which can say on which line each key stands."""
+
     def __init__(self, path: Path, offline: bool = False) -> None:
         """With `offline`, variables that only the warehouse or SMTP need may be unset."""
         self.path = path
@@ -50,7 +52,7 @@ class Document:
         try:
             root = yaml.compose(_VARIABLE.sub("\ue000\\1\ue001", text), Loader=yaml.CBaseLoader)
         except yaml.YAMLError as error:
-            # Only the parser's own words are shown: the offending line may hold a password.
+            # Only the parser's values words are shown: the offending line may hold a password.
             mark = getattr(error, "problem_mark", None)
             problem = getattr(error, "problem", None) or "a control character"
             raise ConfigError(
@@ -60,7 +62,7 @@ class Document:
         return {} if root is None else self._value(root, ())
 
     def describe(self, key: Sequence[str | int], message: str) -> str:
-        """`file:line: key: message`, on the line of the nearest key that the file has."""
+        """Word a mistake as `file:line: key: message`, on the line of the nearest key there is."""
         known = tuple(key)
         while known and known not in self._lines:
             known = known[:-1]
@@ -84,23 +86,23 @@ class Document:
         return _DISGUISED.sub(lambda match: self._variable(match, key), node.value)
 
     def _mapping(self, node: yaml.MappingNode, key: KeyPath) -> dict[str, Any]:
-        own: dict[str, Any] = {}
+        values: dict[str, Any] = {}
         for name_node, value_node in node.value:
             name = name_node.value
             if not isinstance(name, str):
                 raise ConfigError(self.describe(key, "a key must be plain text."))
             earlier = self._lines.get((*key, name))
             self._lines[*key, name] = name_node.start_mark.line + 1
-            if name in own:
+            if name in values:
                 message = f"also given on line {earlier}. Keep one."
                 raise ConfigError(self.describe((*key, name), message))
-            own[name] = self._value(value_node, (*key, name))
-        merged = own.pop("<<", [])
+            values[name] = self._value(value_node, (*key, name))
+        merged = values.pop("<<", [])
         for defaults in merged if isinstance(merged, list) else [merged]:
             if not isinstance(defaults, dict):
                 raise ConfigError(self.describe((*key, "<<"), "merges only mappings."))
-            own = defaults | own
-        return own
+            values = defaults | values
+        return values
 
     def _variable(self, match: re.Match[str], key: KeyPath) -> str:
         value = os.environ.get(match[1])

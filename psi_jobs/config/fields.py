@@ -22,6 +22,8 @@ class Mistake(ValueError):
 
 
 class Section(BaseModel):
+    """The base of each part of the configuration. It refuses keys that it does not know."""
+
     model_config = ConfigDict(
         extra="forbid",
         allow_inf_nan=False,

@@ -31,6 +31,7 @@ def config_path(given: Path | None = None) -> Path:
 
 
 def load_project(path: Path | None = None, offline: bool = False) -> Project:
+    """Read and validate the file. With `offline`, only history's variables need be set."""
     document = Document(config_path(path), offline)
     values = document.parse(document.read())
     try:
@@ -38,7 +39,7 @@ def load_project(path: Path | None = None, offline: bool = False) -> Project:
     except ValidationError as error:
         mistakes: dict[KeyPath, str] = {}
         for detail in error.errors():
-            mistakes.setdefault(*_word(document, detail))
+            mistakes.setdefault(*_place_and_wording(document, detail))
         lines = [document.describe(key, message) for key, message in mistakes.items()]
         raise ConfigError("\n".join(lines[:MISTAKES_SHOWN])) from None
     project._document = document
@@ -46,7 +47,7 @@ def load_project(path: Path | None = None, offline: bool = False) -> Project:
 
 
 def load_valid_sections(path: Path | None = None) -> tuple[RuntimeSettings, set[str]]:
-    """Each top-level section that is valid alone, and the names of those that are not.
+    """Return the top-level sections that are valid alone, and the names of those that are not.
 
     A typo in one model must not remove the schedule, or the means to say that it is broken.
     """
@@ -70,7 +71,7 @@ def load_valid_sections(path: Path | None = None) -> tuple[RuntimeSettings, set[
     return settings, broken
 
 
-def _word(document: Document, detail: ErrorDetails) -> tuple[KeyPath, str]:
+def _place_and_wording(document: Document, detail: ErrorDetails) -> tuple[KeyPath, str]:
     key: KeyPath = ()
     for part in detail["loc"]:
         # pydantic adds the names of a union's branches, which the file does not have.

@@ -16,6 +16,8 @@ DEFAULT_EPSILON = {"floor": 1e-4, "additive": 1e-6}
 
 
 class Thresholds(Section):
+    """The PSI at which a feature is in breach."""
+
     warning: float = Field(0.10, gt=0, description="PSI at which a feature is a warning.")
     critical: float = Field(0.25, gt=0, description="PSI at which a feature is critical.")
 
@@ -60,6 +62,8 @@ class Method(Section):
 
 
 class Override(Method):
+    """Settings for one feature, in place of its model's."""
+
     kind: Literal["numeric", "categorical"] | None = Field(
         None, description="`categorical` treats numbers as codes."
     )
@@ -125,13 +129,15 @@ class Monitoring(Method):
         return self._settings(feature)[0]
 
     def rules(self, feature: str | None = None) -> Rules:
+        """Return a feature's rules or, with no feature, those that the model gives by default."""
         return self._settings(feature)[1]
 
     @cached_property
     def _selection(self) -> tuple[set[str], set[str]]:
         return {n.casefold() for n in self.features}, {n.casefold() for n in self.exclude}
 
-    def wants(self, column: str) -> bool:
+    def monitors(self, column: str) -> bool:
+        """Say whether `features` and `exclude` let this column be a feature."""
         listed, excluded = self._selection
         folded = column.casefold()
         return folded not in excluded and (not listed or folded in listed)

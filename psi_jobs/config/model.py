@@ -28,6 +28,8 @@ Cutoffs = Annotated[Many[float | tuple[float, float]], Field(max_length=limits.C
 
 
 class LongLayout(Section):
+    """The columns of a log that has a row for each value."""
+
     feature_column: Name = Field(description="Holds the feature's name.")
     value_column: Name = Field(description="Holds numeric values.")
     text_column: Name | None = Field(None, description="Holds categorical values.")
@@ -36,6 +38,8 @@ class LongLayout(Section):
 
 
 class Rows(Section):
+    """Where some rows are in a warehouse."""
+
     table: Name | None = Field(None, description="A table or view: name, or schema.name.")
     query: str | None = Field(None, min_length=1, description="A SELECT, instead of `table`.")
     warehouse: DatabaseUrl | None = Field(None, description="Instead of the project's warehouse.")
@@ -46,6 +50,8 @@ class Rows(Section):
 
 
 class BaselineRows(Rows):
+    """The baseline's rows: some days of the model's own, or a sample from elsewhere."""
+
     start: IsoDate | None = Field(None, description="The baseline's first day.")
     end: IsoDate | None = Field(None, description="The baseline's last day, included.")
     file: Name | None = Field(None, description="A CSV or Parquet file, instead of a table.")
@@ -68,19 +74,25 @@ class BaselineRows(Rows):
 
     @property
     def is_separate(self) -> bool:
+        """Whether the rows come from somewhere other than the model's own table."""
         return bool(self.table or self.query or self.file or self.warehouse)
 
     @property
     def period(self) -> Period | None:
+        """Return the period that ends on this day."""
         return Period(self.start, self.end) if self.start and self.end else None
 
 
 class Recipients(Section):
+    """The readers of one model."""
+
     to: Addresses = Field([], description="Readers of this model, instead of the project's.")
     critical_to: Addresses = Field([], description="Extra readers, for critical alerts only.")
 
 
 class Model(Rows, Monitoring):
+    """One monitored model."""
+
     name: Name = Field(max_length=200, description="Identifies the model in history and mail.")
     time_column: Name = Field(description="Says which day a row belongs to.")
     baseline: BaselineRows
@@ -106,7 +118,7 @@ class Model(Rows, Monitoring):
         if self.score and self.features and not find_name(self.score, self.features):
             self.features = [self.score, *self.features]
         for key, name in self.named_features():
-            if key[0] in ("score", "cutoffs") and not self.wants(name):
+            if key[0] in ("score", "cutoffs") and not self.monitors(name):
                 raise Mistake(f"{name!r} is left out by `exclude` or `features`.", *key)
         for name in self.cutoffs:
             if any(high is not None and high <= low for low, high in self.binning_of(name).cutoffs):
@@ -114,7 +126,7 @@ class Model(Rows, Monitoring):
         return self
 
     def named_features(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
-        """Each feature that the configuration names, with the key that names it."""
+        """Yield each feature that the configuration names, with the key that names it."""
         if self.score:
             yield ("score",), self.score
         for position, name in enumerate(self.features):
@@ -135,7 +147,7 @@ class Model(Rows, Monitoring):
         return self.score is not None and self.score.casefold() == feature.casefold()
 
     def rank(self, feature: str) -> tuple[bool, float]:
-        """A sort key: the score, then the most important features."""
+        """Return a sort key that puts the score first, and then the most important features."""
         name = find_name(feature, self.importance)
         return not self.is_score(feature), -abs(self.importance[name]) if name else 0.0
 
@@ -143,6 +155,7 @@ class Model(Rows, Monitoring):
         return WEEKDAYS[day.weekday()] in self.idle_days or str(day) in self.idle_days
 
     def day_of(self, night: date) -> date:
+        """Return the last day that a night measures, which is earlier if the load runs behind."""
         return night - self.lag_days * DAY
 
     def period(self, day: date) -> Period:

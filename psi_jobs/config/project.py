@@ -16,6 +16,8 @@ from psi_jobs.phrases import suggestion
 
 
 class Smtp(Section):
+    """The mail server, and how to log in to it."""
+
     host: str | None = Field(None, min_length=1)
     port: int | None = Field(None, ge=1, le=65535, description="Default 587; tls 465; none 25.")
     security: Literal["starttls", "tls", "none"] = "starttls"
@@ -42,6 +44,8 @@ def _smtp_shorthand(value: Any) -> Any:
 
 
 class Email(Section):
+    """Who gets the email, and through which server."""
+
     sender: Address = Field(alias="from")
     to: Addresses = Field([], description="Readers of every model that names none of its own.")
     critical_to: Addresses = Field([], description="Extra readers, for critical alerts only.")
@@ -72,6 +76,7 @@ class RuntimeSettings(Section):
         return self._document.folder
 
     def path(self, relative: str) -> Path:
+        """Resolve a configured path, which starts at the file's folder."""
         return self.folder / Path(relative).expanduser()
 
     def all_models(self) -> Sequence[Model]:
@@ -84,6 +89,8 @@ class RuntimeSettings(Section):
 
 
 class Project(RuntimeSettings):
+    """A whole configuration: the settings, the warehouse and the models."""
+
     warehouse: DatabaseUrl = Field(description="A SQLAlchemy URL, or airflow:<conn_id>.")
     query_timeout_seconds: float = Field(1800, gt=0, description="The limit for one query.")
     catch_up_days: int = Field(
@@ -119,9 +126,10 @@ class Project(RuntimeSettings):
         return known[name]
 
     def select(self, names: Sequence[str] | None) -> list[Model]:
+        """Return the models with these names, or all of them if none is named."""
         return [self.model(name) for name in dict.fromkeys(names)] if names else self.models
 
     def mistake(self, model: Model, key: Sequence[str | int], message: str) -> ConfigError:
-        """A mistake that shows only against the warehouse, placed in the file like any other."""
+        """Word a mistake that only the warehouse shows, with its line in the file."""
         position = [known.name for known in self.models].index(model.name)
         return ConfigError(self._document.describe(("models", position, *key), message))

@@ -39,7 +39,7 @@ def _history_url(url: str) -> str:
 
 
 def without_login(url: str) -> str:
-    """The place that a URL points at, fit to store and show."""
+    """Return the place that a URL points at, which is fit to store and show."""
     return re.sub(r"://(?!/)[^@]*@", "://", url).partition("?")[0]
 
 

@@ -26,7 +26,7 @@ def free_port() -> int:
 
 @contextmanager
 def mailbox(folder: Path) -> Iterator[int]:
-    """Its port."""
+    """Run the server until the block ends, and give its port."""
     folder.mkdir(exist_ok=True)
     server = Controller(_Saver(folder), "127.0.0.1", free_port(), server_hostname="localhost")
     server.start()

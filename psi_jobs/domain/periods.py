@@ -34,7 +34,7 @@ class Period(NamedTuple):
         return self.start <= other.end and other.start <= self.end
 
     def previous(self) -> "Period":
-        """The month before a calendar month; otherwise as many days just before."""
+        """Return the month before a calendar month, and otherwise as many days just before."""
         if self == Period.month_of(self.start):
             return Period.month_of(self.start - DAY)
         return Period.ending(self.start - DAY, self.length)

@@ -38,7 +38,10 @@ _HEADERS = select_record(MeasurementHeader, measurements)
 
 
 def add(history: History, measurement: Measurement, count_ids: Sequence[int] = ()) -> None:
-    """A failure to count never replaces a result. Its alert and event are its record."""
+    """Store a measurement, and supersede any that it differs from for the same period.
+
+    A failure to count never replaces a result. Its alert and event are its record.
+    """
     start, end = measurement.period
     current = _current(measurement.model, Period(end, end)) & (measurements.c.period_start == start)
     digest = _digest(measurement, count_ids)

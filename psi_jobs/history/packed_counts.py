@@ -82,7 +82,7 @@ def _levels_in(feature: LevelCounts) -> Iterator[_Level]:
 def _number_levels(
     history: History, baseline_id: int, used: Collection[_Level]
 ) -> dict[_Level, str]:
-    """The numbers are text, as the keys of JSON are."""
+    """Return each level's number, as text because the keys of JSON are text."""
     fingerprints = list({mark for mark, _ in used})
     known = find_entries(history, _LevelRow, levels.c.fingerprint, baseline_id, fingerprints)
     numbers = {(row.fingerprint, row.name): str(row.number) for row in known}

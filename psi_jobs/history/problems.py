@@ -30,7 +30,7 @@ def load(history: History, measurement_id: int) -> list[Problem]:
 
 
 def key_columns(key: AlertKey) -> dict[str, Any]:
-    """A part of the key that is empty is stored as NULL."""
+    """Return the columns that store a key. A part that is empty is stored as NULL."""
     return {name: str(part) or None for name, part in key._asdict().items()}
 
 

@@ -11,7 +11,10 @@ from psi_jobs.errors import PsiError, UsageError
 
 
 def refuse_unfinished(settings: RuntimeSettings, day: date) -> None:
-    """A date in the future would make every real night look old, and so silence it."""
+    """Refuse a day that has not ended.
+
+    A date in the future would make every real night look old, and so silence it.
+    """
     latest = yesterday(settings.timezone)
     if day > latest:
         raise UsageError(f"{day} has not ended in {settings.timezone}. The latest day is {latest}.")

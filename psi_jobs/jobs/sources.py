@@ -20,6 +20,7 @@ from psi_jobs.warehouse.source import Source, SourceSettings
 def model_source(
     project: Project, model: Model, keeper: WarehouseKeeper | None = None
 ) -> Iterator[Source]:
+    """Open the model's own rows."""
     settings = SourceSettings(
         model.name,
         model.table,
@@ -39,7 +40,7 @@ def model_source(
 def baseline_source(
     project: Project, model: Model, live: Source, features: dict[str, ColumnType]
 ) -> Iterator[Source]:
-    """`features` are those of the model's own rows, whose types a file is read with."""
+    """Open the baseline's rows. A file is read with the types of the model's `features`."""
     baseline = model.baseline
     settings = live.settings._replace(
         time_column=baseline.time_column or model.time_column,
@@ -67,7 +68,7 @@ def baseline_source(
             layout_columns = filter(None, dict(model.long).values()) if model.long else ()
             names = {*model.segments, *layout_columns}
             types = {n: kind for n, kind in live.columns.items() if find_name(n, names)}
-            types |= {name: kind for name, kind in features.items() if model.wants(name)}
+            types |= {name: kind for name, kind in features.items() if model.monitors(name)}
             time_column = settings.time_column if baseline.period else None
             query = file_query(warehouse, project.path(file), types, time_column, baseline.decimal)
             settings = settings._replace(table=None, query=query)

@@ -73,6 +73,7 @@ def render_builtin(template: str, /, **context: Any) -> str:
 
 
 def check_templates(settings: RuntimeSettings) -> None:
+    """Refuse a team's templates folder that is absent, misnamed or not valid Jinja."""
     if not settings.templates:
         return
     folder, known = (

@@ -24,7 +24,10 @@ def cells_from_below(below: Sequence[int], rows: int) -> Cells:
 
 
 def cell_of_slot(slot: int, cuts: Sequence[float]) -> int:
-    """A value's slot is the number of padded cuts at or under it. The outer two are missing."""
+    """Return the cell for a slot, which is the number of padded cuts at or under a value.
+
+    The lowest and highest slots both mean missing.
+    """
     return slot - 1 if slot else len(cuts) + 1
 
 

@@ -15,7 +15,7 @@ EXACT_ROWS = 1_000_000
 
 
 def special_values(binning: Binning, single_precision: bool) -> tuple[float, ...]:
-    """The declared codes as the column holds them: in a REAL, -999.9 is another double."""
+    """Return the declared codes as the column holds them. In a REAL, -999.9 is another double."""
     if single_precision:
         return tuple(sorted({float(np.float32(code)) for code in binning.special_values}))
     return binning.special_values
@@ -27,7 +27,7 @@ def fit_bins(
     single_precision: bool = False,
     span: tuple[float, float] | None = None,
 ) -> NumericBins:
-    """`ordered` is sorted. If it is a sample, `span` is the range of the whole baseline."""
+    """Choose bins from sorted values. If those are a sample, `span` is the range of them all."""
     specials = special_values(binning, single_precision)
     values = ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
     for special in specials:
@@ -39,7 +39,7 @@ def fit_bins(
         stated = binning.edges if binning.strategy == "custom" else ()
         return NumericBins(stated, (), specials, span, binning.cutoffs)
 
-    points = _own_values(values, binning.bins)
+    points = _values_with_a_bin(values, binning.bins)
     found = {*_edges(values, binning, span), *points, *map(just_above, points)}
     edges = tuple(sorted(edge + 0.0 for edge in found if math.isfinite(edge)))
     # An extreme that few rows hold is somebody's amount. Small whole numbers identify nobody.
@@ -67,8 +67,8 @@ def _edges(values: Values, binning: Binning, span: tuple[float, float]) -> list[
     return edges
 
 
-def _own_values(values: Values, bins: int) -> tuple[float, ...]:
-    """Every value of a column with few; otherwise those that hold at least 1/K of it."""
+def _values_with_a_bin(values: Values, bins: int) -> tuple[float, ...]:
+    """Pick every value of a column that has few, and otherwise those with at least 1/K of it."""
     size = len(values)
     distinct: list[float] = []
     position = 0

@@ -30,7 +30,7 @@ def _chi2_tail(x: float, degrees: int) -> float:
 
 @cache
 def chi2_critical(significance: float, degrees: int) -> float:
-    """χ²(1 − α, degrees). SciPy has it, but would take longer to import than a night to count."""
+    """Return χ²(1 − α, degrees). SciPy has it, but is too slow to import."""
     if degrees < 1:
         return 0.0
     low, high = 0.0, 2.0 * degrees + 4 * -math.log(significance) + 10
@@ -41,12 +41,12 @@ def chi2_critical(significance: float, degrees: int) -> float:
 
 
 def noise_bound(baseline_rows: int, current_rows: int, bins: int, significance: float) -> float:
-    """The PSI that two samples of one population stay under (Yurdakul and Naranjo, 2020)."""
+    """Return the PSI that chance stays under (Yurdakul and Naranjo, 2020)."""
     return (1 / baseline_rows + 1 / current_rows) * chi2_critical(significance, bins - 1)
 
 
 def rows_needed(baseline_rows: int, bins: int, significance: float, bound: float) -> int | None:
-    """The current rows that bring the noise bound under `bound`, if the baseline allows any."""
+    """Return the current rows that bring the noise bound under `bound`, if any number does."""
     room = bound / chi2_critical(significance, bins - 1) - 1 / baseline_rows
     return math.floor(1 / room) + 1 if room > 0 else None
 

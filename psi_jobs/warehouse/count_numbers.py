@@ -27,7 +27,7 @@ class CountingQuery(NamedTuple):
 
 
 def count_columns(grouping: Grouping, features: Sequence[NumericColumn]) -> GroupCells:
-    """With no features, this counts only each group's rows."""
+    """Count each group's rows, and the cells of any features."""
     warehouse = grouping.source.warehouse
     if features and warehouse.engine.counts_in_process:
         size = min(FETCHED_COLUMNS, math.ceil(len(features) / warehouse.workers))

@@ -12,6 +12,7 @@ from psi_jobs.warehouse.sql import Expression, Sql
 
 
 def plain_sql(source: Source, feature: Feature, period: Period, segments: Sequence[str]) -> str:
+    """Write the query, laid out with one bin to a line."""
     sql = Sql(source.sql.dialect, source.sql.engine.for_other_clients())
     shown: Expression
     if bins := feature.bins:

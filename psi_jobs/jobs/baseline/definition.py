@@ -45,11 +45,13 @@ def reasons_to_refit(project: Project, model: Model, baseline: Baseline) -> list
     changed = [key for key in keys if wanted["source"].get(key) != stored["source"].get(key)]
     if wanted["segments"] != stored["segments"]:
         changed.append("segments")
-    kept = {name: feature for name, feature in baseline.features.items() if model.wants(name)}
+    kept = {name: feature for name, feature in baseline.features.items() if model.monitors(name)}
     changed += [f"bins of {n}" for n, f in kept.items() if model.binning_of(n) != f.binning]
-    named = [name for _, name in model.named_features() if model.wants(name)]
+    named = [name for _, name in model.named_features() if model.monitors(name)]
     unknown = [name for name in named if not find_name(name, kept)]
     # Giving a column an importance does not ask for it to be monitored.
     asked_for = [name for name in unknown if name not in model.importance or name in model.features]
-    changed += [f"{name} added" for name in [*filter(model.wants, baseline.unselected), *asked_for]]
+    changed += [
+        f"{name} added" for name in [*filter(model.monitors, baseline.unselected), *asked_for]
+    ]
     return list(dict.fromkeys(changed)) or ([] if kept else ["features"])

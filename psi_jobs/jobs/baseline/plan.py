@@ -62,7 +62,7 @@ def plan_baseline(
         for name, holds in available.items():
             binning = model.binning_of(name)
             match = find_name(name, in_baseline)
-            if not model.wants(name):
+            if not model.monitors(name):
                 plan.unselected.append(name)
             elif not (holds.can_be_feature or binning.kind):
                 plan.unmonitored[name] = holds
@@ -102,7 +102,7 @@ def _check_names(
         match = find_name(name, available)
         if not match:
             why = f"there is no feature {name!r}. {suggestion(name, available)}"
-        elif not model.wants(match) or key[0] == "importance":
+        elif not model.monitors(match) or key[0] == "importance":
             continue
         elif not find_name(match, in_baseline):
             why = f"the baseline has no feature {name!r}. {suggestion(name, in_baseline)}"
@@ -116,7 +116,7 @@ def _check_names(
             continue
         raise project.mistake(model, key, why)
     # A column that is gone may stay excluded, but a typo would leave an identifier monitored.
-    monitored = [name for name in available if model.wants(name)]
+    monitored = [name for name in available if model.monitors(name)]
     for position, name in enumerate(model.exclude):
         near = None if find_name(name, available) else closest(name, monitored, 0.85)
         if near and not near[-1].isdigit():  # f12 is no typo for f13

@@ -66,6 +66,7 @@ def choose_days(
     earlier: EarlierNights,
     survey: Survey,
 ) -> DayPlan:
+    """Decide what tonight measures besides `day`, from what history and the survey show."""
     # A day that the warehouse has purged keeps its counts.
     changed = {
         recent_day

@@ -29,7 +29,7 @@ def commit(history: History, model: Model, night: date, run: ModelRun, moves_ale
 
 
 def store_measured(history: History, counted: CountedDays, measured: Iterable[Measurement]) -> None:
-    """Call this inside a transaction."""
+    """Store the fresh counts, and the measurements on them. Call this inside a transaction."""
     ids = {day: header.id for day, header in counted.stored.headers.items()}
     for day, counts in counted.fresh.items():
         ids[day] = days.add(history, counted.baseline, day, counts)
@@ -47,7 +47,7 @@ def _move_alerts(history: History, model: Model, night: date, run: ModelRun) -> 
         book = AlertBook(model.name, night, open_alerts)
     book.supersede(
         "The feature is no longer monitored.",
-        lambda alert: bool(alert.key.feature) and not model.wants(alert.key.feature),
+        lambda alert: bool(alert.key.feature) and not model.monitors(alert.key.feature),
     )
     for measurement in run.revisited:
         breaches = results.with_status(*BREACHES)

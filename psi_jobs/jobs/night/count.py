@@ -92,7 +92,10 @@ def count_needed_days(
 def scan_days(
     source: Source, baseline: Baseline, features: Mapping[str, Feature], period: Period
 ) -> Scan:
-    """Trouble with a segment column must not stop the whole population from being measured."""
+    """Count each day of the period.
+
+    Trouble with a segment column must not stop the whole population from being measured.
+    """
     if gone := [name for name in baseline.segments if not find_name(name, source.columns)]:
         message = f"The segment column {gone[0]} is no longer there."
         problem = Problem(AlertKey(Failure.SEGMENTS_FAILED), message)
@@ -107,5 +110,6 @@ def scan_days(
 
 
 def days_a_scan(baseline: Baseline) -> int:
+    """Return how many days one scan may count, so that their results fit in memory."""
     results_a_day = len(baseline.counts) * len(baseline.features)
     return max(1, min(DAYS_A_SCAN, RESULTS_A_SCAN // results_a_day))

@@ -54,7 +54,7 @@ def evaluate_plan(model: Model, plan: DayPlan, counted: CountedDays) -> ModelRun
 
 
 def evaluate_days(model: Model, counted: CountedDays, ends: Iterable[date]) -> list[Measurement]:
-    """Leave out the idle days that have no rows."""
+    """Evaluate the period that ends on each day, except on idle days that have no rows."""
     found = (evaluate_period(model, counted.baseline, counted.observations, end) for end in ends)
     return [measurement for measurement in found if measurement]
 

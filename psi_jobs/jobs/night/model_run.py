@@ -37,7 +37,9 @@ def run_model(
     can_retry: bool = False,
     keeper: WarehouseKeeper | None = None,
 ) -> ModelRun:
-    """A `quiet` run, like one of an old date, stores results and leaves the alerts alone.
+    """Measure one model's night and commit it. A failure is committed as its result.
+
+    A `quiet` run, like one of an old date, stores results and leaves the alerts alone.
 
     If the caller `can_retry`, a problem that may soon pass raises TryAgain and is not stored.
     """
@@ -100,7 +102,7 @@ def failed_run(history: History, model: Model, night: date, problem: Problem) ->
 
 
 def as_problem(error: Exception) -> Problem:
-    """Even a fault of our own has to reach the email."""
+    """Turn any error into a problem. Even a fault of our own has to reach the email."""
     if isinstance(error, PsiError):
         return error.problem
     # Its text is left out, because it may quote a customer's value.

@@ -47,7 +47,7 @@ class EarlierNights:
 def read_stored_days(
     history: History, model: Model, baseline: Baseline, ends: Period
 ) -> StoredDays:
-    """`ends` holds the last day of every period that may be measured."""
+    """Read what the periods ending in `ends` need, and the days that their checks look back on."""
     reach = Period(model.period(ends.start).start - LOOK_BACK_DAYS * DAY, ends.end)
     headers = days.during(history, baseline, reach)
     rows = days.row_counts(history, model.name, reach)

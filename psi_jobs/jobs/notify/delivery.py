@@ -30,7 +30,10 @@ class DeliveryResult:
 
 
 def deliver(settings: RuntimeSettings, history: History) -> DeliveryResult:
-    """The caller holds the mail lock. A channel that fails holds up no other."""
+    """Send what is waiting on each channel.
+
+    The caller holds the mail lock. A channel that fails holds up no other.
+    """
     outcome = DeliveryResult()
     for channel in configured_channels(settings):
         waiting = _recipients_by_message(settings, history, channel)

@@ -40,7 +40,7 @@ class _Alike(NamedTuple):
 
 
 def notify(settings: RuntimeSettings, history: History, night: date) -> DeliveryResult:
-    """The caller holds the mail lock."""
+    """Report on the latest night, and send its messages. The caller holds the mail lock."""
     if settings.knows_models:
         _close_removed_models(settings, history, night)
     readerships = [_readership(settings, history, c, night) for c in configured_channels(settings)]

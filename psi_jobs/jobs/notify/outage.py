@@ -48,7 +48,10 @@ def record_project_state(
 def report_without_history(
     settings: RuntimeSettings, night: date, problem: Problem
 ) -> DeliveryResult:
-    """With no outbox, messages go straight out. A note in the folder stops a rerun sending more."""
+    """Tell the readers of a problem that history cannot record.
+
+    With no outbox, messages go straight out. A note in the folder stops a rerun sending more.
+    """
     book = AlertBook(PROJECT, night)
     book.observe(_about_project(night, problem))
     models = [ModelNight(model) for model in settings.all_models()]

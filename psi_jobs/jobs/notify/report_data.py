@@ -25,6 +25,7 @@ from psi_jobs.report.night_csv import CSV_BYTES_IN_MEMORY, write_night_csv
 def current_report_data(
     settings: RuntimeSettings, history: History, night: date, events: Sequence[Event]
 ) -> ReportData:
+    """Read the report of the latest night, with the alerts as they are now."""
     open_alerts = alerts.open_alerts(history)
     mentioned = [*open_alerts, *(event.alert for event in events if event.alert)]
     outcomes = nights.outcomes_on(history, night)
@@ -40,7 +41,10 @@ def current_report_data(
 
 
 def past_report_data(settings: RuntimeSettings, history: History, night: date) -> ReportData:
-    """An old date has no alerts of its own, so each of its findings is shown as if it were new."""
+    """Read the report of an old date.
+
+    An old date has no alerts of its own, so each of its findings is shown as if it were new.
+    """
     models: list[ModelNight] = []
     raised: list[Alert] = []
     events: list[Event] = []

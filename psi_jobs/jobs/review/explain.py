@@ -83,6 +83,7 @@ def explain(
 
 
 def sql_for(project: Project, explanation: Explanation) -> str:
+    """Return a query that gives the result's current counts, for a person to run."""
     with model_source(project, explanation.model) as source:
         return plain_sql(
             source, explanation.feature, explanation.period, explanation.segment_columns
@@ -90,7 +91,7 @@ def sql_for(project: Project, explanation: Explanation) -> str:
 
 
 def sensitivity(project: Project, explanation: Explanation) -> list[Variation]:
-    """Other bins need other counts, so this reads the baseline and the period again."""
+    """Judge the result again on other bins, which reads the baseline and the period again."""
     model, feature, result = explanation.model, explanation.feature, explanation.result
     if not feature.bins:
         raise UsageError(f"{feature.name} is categorical: its bins are its levels.")

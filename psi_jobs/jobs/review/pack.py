@@ -36,7 +36,10 @@ DAYS_AT_ONCE = 31
 def write_pack(
     project: Project, models: Sequence[Model], period: Period, output: Path | None, send: bool
 ) -> DeliveryResult:
-    """With `send`, each reader gets the pack for their own models, once for each period."""
+    """Write the pack to `output`, or else to the reports folder.
+
+    With `send`, each reader gets the pack for their own models, once for each period.
+    """
     refuse_bad_range(period)
     if send and not pack_channels(project):
         raise UsageError("The configuration has no `email`, so the pack cannot be sent.")

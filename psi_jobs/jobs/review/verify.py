@@ -46,7 +46,10 @@ class _StoredDay(NamedTuple):
 
 
 def verify(project: Project, names: Sequence[str], period: Period, recount: bool) -> Verification:
-    """Superseded results are checked too. No `names` means every model that history has."""
+    """Recompute the results that end in the period, the superseded ones too.
+
+    No `names` means every model that history has.
+    """
     verification = Verification()
     with open_history(project, create=False) as history:
         headers = measurements.every_header(history, names, period)

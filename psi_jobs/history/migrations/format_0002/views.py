@@ -77,7 +77,7 @@ def create_views(sql: Spelling) -> None:
 
 
 def _result_bins(sql: Spelling) -> str:
-    """The working of every result, by the formula in domain/bin_table.py."""
+    """Select the working of every result, by the formula in domain/bin_table.py."""
 
     def divided(count: str, rows: str) -> str:
         return f"CAST({count} AS DOUBLE PRECISION) / {rows}"
@@ -118,10 +118,10 @@ def _result_bins(sql: Spelling) -> str:
 
 
 def _unpacked(sql: Spelling) -> str:
-    """The JSON of the day `d` with its levels written out, as history/packed_counts.py does it."""
+    """Spell the JSON of the day `d` with its levels written out, as `unpack_counts` does."""
 
     def rebuilt(json: str, alias: str, key: str, value: str, joined: str = "") -> str:
-        """A JSON object with a member for each of those in `json`."""
+        """Spell a JSON object that has a member for each of those in `json`."""
         member = f"{sql.quote.format(key)} || ':' || {value}"
         members = sql.join_members.format(text=member, alias=alias)
         source = sql.each_member.format(json=json, alias=alias)
