@@ -1,14 +1,13 @@
 """Tables and JSON for standard output; everything else for standard error."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from psi_jobs.domain.problems import Kind
 from psi_jobs.phrases import one_line
 
 COLOURS = {"critical": "bold red", "warning": "yellow", "error": "magenta", "no_data": "magenta"}
-PIPED_WIDTH = 10_000  # lines that go to a file or a pipe are never wrapped
 
 
 class Figures(NamedTuple):
@@ -37,23 +36,45 @@ def ascii_json(value: Any) -> str:
 
 
 def print_table(headers: Sequence[str | Figures], rows: Iterable[Sequence[Any]]) -> None:
+    cells = [[one_line(_cell_text(value)) for value in row] for row in rows]
+    lines = _for_a_terminal(headers, cells) if sys.stdout.isatty() else _padded(headers, cells)
+    print("\n".join(line.rstrip() for line in lines))
+
+
+def _for_a_terminal(headers: Sequence[str | Figures], rows: list[list[str]]) -> list[str]:
+    """Colour the statuses, and fold long cells to fit the window."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=None, pad_edge=False, header_style="bold")
     for header in headers:
-        if isinstance(header, Figures):
-            table.add_column(header.title, justify="right", overflow="fold")
-        else:
-            table.add_column(header, overflow="fold")
+        is_figures = isinstance(header, Figures)
+        table.add_column(_title(header), justify="right" if is_figures else "left", overflow="fold")
     for row in rows:
-        cells = map(_cell_text, row)
-        table.add_row(*(Text(one_line(cell), COLOURS.get(cell, "")) for cell in cells))
-    console = Console(width=None if sys.stdout.isatty() else PIPED_WIDTH)
+        table.add_row(*(Text(cell, COLOURS.get(cell, "")) for cell in row))
+    console = Console()
     with console.capture() as captured:
         console.print(table)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    return captured.get().splitlines()
+
+
+def _padded(headers: Sequence[str | Figures], rows: list[list[str]]) -> Iterator[str]:
+    """A file or a pipe needs only padding, which spares a tenth of a small night's time."""
+    from rich.cells import cell_len
+
+    lines = [list(map(_title, headers)), *rows]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+
+    def pad(header: str | Figures, cell: str, width: int) -> str:
+        spaces = " " * (width - cell_len(cell))
+        return spaces + cell if isinstance(header, Figures) else cell + spaces
+
+    return ("  ".join(map(pad, headers, line, widths)) for line in lines)
+
+
+def _title(header: str | Figures) -> str:
+    return header.title if isinstance(header, Figures) else header
 
 
 def decimals(value: float | None, places: int = 4) -> str:

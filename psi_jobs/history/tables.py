@@ -101,15 +101,9 @@ measurements = Table(
     Column("measured_at", Instant, nullable=False),
     Column("superseded_at", Instant),
     Index("psi_measurements_day", "model", "period_end"),
-    Index(
-        "psi_measurements_current",
-        "model",
-        "period_end",
-        "period_start",
-        unique=True,
-        sqlite_where=sa.text("superseded_at IS NULL"),
-        postgresql_where=sa.text("superseded_at IS NULL"),
-    ),
+    # It covers only the rows that are not superseded. The migration says so; saying it here too
+    # would load PostgreSQL's dialect into every command.
+    Index("psi_measurements_current", "model", "period_end", "period_start", unique=True),
 )
 
 results = Table(
