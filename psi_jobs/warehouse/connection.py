@@ -125,15 +125,15 @@ class Warehouse:
         return read()
 
 
-def warehouse_url(configured: str, folder: Path) -> sa.URL:
+def locate_warehouse(configured: str, folder: Path) -> tuple[Engine, sa.URL]:
     url = parse_url(configured)
-    return engine_for(url.drivername).locate(url, folder)
+    engine = engine_for(url.drivername)
+    return engine, engine.locate(url, folder)
 
 
 @contextmanager
 def open_warehouse(configured: str, folder: Path, timeout: float) -> Iterator[Warehouse]:
-    located = warehouse_url(configured, folder)
-    engine = engine_for(located.drivername)
+    engine, located = locate_warehouse(configured, folder)
     with engine.opening(located, folder) as (url, connect_args):
         try:
             connector = sa.create_engine(url, connect_args=connect_args, poolclass=sa.NullPool)

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from psi_jobs.config.load import load_project, load_valid_sections
-from psi_jobs.warehouse.connection import warehouse_url
+from psi_jobs.warehouse.connection import locate_warehouse
 from tests.support.bank import psi_jobs
 
 CLEAN = """\
@@ -139,9 +139,8 @@ def test_where_the_file_is_found(config, monkeypatch, tmp_path):
     monkeypatch.chdir("/")
     assert "psi-jobs init" in psi_jobs("run", exits=2).err
     monkeypatch.setenv("PSI_JOBS_CONFIG", str(path))
-    assert warehouse_url(load_project().warehouse, load_project().folder).database == str(
-        tmp_path / "w.duckdb"
-    )
+    _, url = locate_warehouse(load_project().warehouse, load_project().folder)
+    assert url.database == str(tmp_path / "w.duckdb")
 
 
 def test_a_password_from_the_environment_may_hold_anything(config, monkeypatch):
@@ -149,7 +148,7 @@ def test_a_password_from_the_environment_may_hold_anything(config, monkeypatch):
     project = load_project(
         config(CLEAN.replace("duckdb:///w.duckdb", "postgresql://psi:${PW}@dwh/aml"))
     )
-    url = warehouse_url(project.warehouse, project.folder)
+    _, url = locate_warehouse(project.warehouse, project.folder)
     assert (url.password, url.host, url.drivername) == (
         "p@ss/w:rd#%41 ${X}",
         "dwh",
