@@ -1,0 +1,38 @@
+import pytest
+
+from psi_jobs.domain.method import Rules
+from psi_jobs.stats.judge import judge_all, status_of
+from tests.support.builders import baseline, counts, levels, population
+
+
+@pytest.mark.parametrize(
+    ("psi", "bound", "note", "status"),
+    [
+        (0.0999, 0.02, None, "stable"),
+        (0.10, 0.02, None, "warning"),
+        (0.25, None, None, "critical"),
+        (0.30, 0.30, None, "inconclusive"),
+        (0.01, 0.25, None, "inconclusive"),
+        (0.0, 0.0, "every value is missing", "inconclusive"),
+    ],
+)
+def test_status(psi, bound, note, status):
+    assert status_of(psi, bound, note, Rules()) == status
+
+
+def test_segments_share_alpha_and_a_column_is_not_split_by_itself():
+    both = {"c": levels(a=50, b=50), "region": levels(north=50, south=50)}
+    before = counts(**both) | {
+        "region=north": population(**both),
+        "region=south": population(**both),
+    }
+    after = counts(**both) | {"region=north": population(**both), "region=east": population(**both)}
+    results = judge_all(baseline(before, segments=["region"]), after, dict.fromkeys(both, Rules()))
+    strict = 0.001 / (3 * 2 * 30)
+    assert [(r.feature, r.segment, r.verdict.status, r.rules.significance) for r in results] == [
+        ("c", "", "stable", 0.001),
+        ("c", "region=east", "inconclusive", strict),
+        ("c", "region=north", "inconclusive", strict),
+        ("c", "region=south", "no_data", strict),
+        ("region", "", "stable", 0.001),
+    ]
