@@ -128,7 +128,8 @@ def nightly_psi(history: History, days: Mapping[int, date], only: Condition) -> 
     """`days` has the id of each measurement to read, and its last day."""
     names = "measurement_id", "feature", "segment", "status", "psi"
     query = sa.select(*(results.c[name] for name in names))
-    rows = history.rows(query.where(results.c.measurement_id.in_(days), only))
+    query = query.where(results.c.measurement_id.in_(days), only)
+    rows = history.rows(query.order_by(results.c.measurement_id, results.c.position))
     return [
         NightlyPsi(days[measurement_id], feature, segment or WHOLE, _STATUSES[status], psi)
         for measurement_id, feature, segment, status, psi in rows
