@@ -28,31 +28,14 @@ def list_versions(model: Models = None, config: Config = None) -> None:
     from psi_jobs.jobs.baseline.versions import every_version
 
     project = project_from(config, offline=True)
-    print_table(
-        (
-            "Model",
-            Figures("Version"),
-            "Period",
-            Figures("Rows"),
-            Figures("Features"),
-            "Fitted (UTC)",
-            "By",
-            "Reason",
-        ),
-        [
-            (
-                b.model,
-                b.version,
-                b.period,
-                b.rows,
-                len(b.features),
-                f"{b.fitted_at:%Y-%m-%d %H:%M}",
-                b.fitted_by,
-                b.reason,
-            )
-            for b in every_version(project, project.select(model))
-        ],
-    )
+    rows = []
+    for baseline in every_version(project, project.select(model)):
+        size = baseline.rows, len(baseline.features)
+        fitted = f"{baseline.fitted_at:%Y-%m-%d %H:%M}", baseline.fitted_by, baseline.reason
+        rows.append((baseline.model, baseline.version, baseline.period, *size, *fitted))
+    size_headings = Figures("Rows"), Figures("Features")
+    fitted_headings = "Fitted (UTC)", "By", "Reason"
+    print_table(("Model", Figures("Version"), "Period", *size_headings, *fitted_headings), rows)
 
 
 @app.command()
@@ -80,19 +63,12 @@ def show(
     for name, feature in baseline.features.items():
         counts = baseline.counts[WHOLE].features[name]
         if isinstance(counts, LevelCounts):
-            rows.append(
-                (name, "categorical", counts.missing, ", ".join(sorted(counts.names.values())))
-            )
+            levels = ", ".join(sorted(counts.names.values()))
+            rows.append((name, "categorical", counts.missing, levels))
         elif bins := feature.bins:
             specials = [f"special {value!r}" for value in bins.specials]
-            rows.append(
-                (
-                    name,
-                    feature.binning.strategy,
-                    counts[-1],
-                    ", ".join([*map(repr, bins.edges), *specials]),
-                )
-            )
+            edges = ", ".join([*map(repr, bins.edges), *specials])
+            rows.append((name, feature.binning.strategy, counts[-1], edges))
     print_table(("Feature", "Binning", Figures("Missing"), "Edges or levels"), rows)
     if baseline.segments:
         say(f"Segments: {', '.join(filter(None, baseline.counts))}")

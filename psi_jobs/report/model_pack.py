@@ -62,7 +62,7 @@ class ModelPack:
 
     @property
     def status(self) -> str:
-        """A short breach, a blind spot or a missed night can all vanish in the summed counts."""
+        """A short breach, an unmonitored feature or a missed night can vanish in summed counts."""
         seen = {*self.worst_daily.values(), *(part.status for part in self.parts)}
         everything = {*seen, *(alert.peak for alert in self.alerts)}
         for status in BREACHES:

@@ -103,6 +103,7 @@ def _since_last_night(
 def _is_unfinished(
     model: Model, end: date, stored: StoredDays, earlier: EarlierNights, countable: Collection[str]
 ) -> bool:
+    """Say whether a period was due and never counted, or lacks a feature that can now be read."""
     header = earlier.measured.get(end)
     if header is None or header.row_count is None:
         was_due = earlier.first_day is not None and end >= earlier.first_day

@@ -14,7 +14,7 @@ from psi_jobs.history.days import CountsOnDemand, DayHeader
 from psi_jobs.history.measurements import MeasurementHeader
 
 # How far before a period the checks, and the search for a breach's onset, may look.
-LOOK_BACK_DAYS = 28
+CONTEXT_DAYS = 28
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def read_stored_days(
     history: History, model: Model, baseline: Baseline, ends: Period
 ) -> StoredDays:
     """Read what the periods ending in `ends` need, and the days that their checks look back on."""
-    reach = Period(model.period(ends.start).start - LOOK_BACK_DAYS * DAY, ends.end)
+    reach = Period(model.period(ends.start).start - CONTEXT_DAYS * DAY, ends.end)
     headers = days.during(history, baseline, reach)
     rows = days.row_counts(history, model.name, reach)
     return StoredDays(baseline, headers, CountsOnDemand(history, headers), rows)

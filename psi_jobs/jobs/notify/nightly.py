@@ -59,9 +59,8 @@ def notify(settings: RuntimeSettings, history: History, night: date) -> Delivery
         edition = Edition.NIGHTLY if settings.knows_models else Edition.OUTAGE
         outcome = ReportsFolder(settings).write(night, edition, renderer.full_report(data, csv))
         for readership in readerships:
-            for alike, recipients in _group_recipients(
-                readership, data, logged, unreported
-            ).items():
+            groups = _group_recipients(readership, data, logged, unreported)
+            for alike, recipients in groups.items():
                 events = _events_to_tell(logged, night, alike.unseen_since)
                 theirs = replace(data, events=events).about(alike.mailing.models)
                 with nullcontext(csv) if theirs == data else csv_of(history, theirs) as their_csv:
@@ -70,7 +69,7 @@ def notify(settings: RuntimeSettings, history: History, night: date) -> Delivery
                 addressed.append(Addressed(readership.channel.name, recipients, message))
     with history.transaction():
         moment = now()
-        while addressed:
+        while addressed:  # each message is let go once it is stored, as it can be large
             outbox.queue(history, outbox.NIGHTLY, night, moment, addressed.pop(0))
         alerts.mark_reported(history, unreported, night, moment)
     return outcome.then(DeliveryResult(problems=renderer.problems)).then(deliver(settings, history))
