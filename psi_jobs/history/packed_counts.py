@@ -71,7 +71,8 @@ def unpack_counts(history: History, baseline_id: int, text: str) -> Counts:
     for feature in categorical:
         counted = [(by_number[number], count) for number, count in feature["counts"].items()]
         feature["counts"] = {level.fingerprint: count for level, count in counted}
-        feature["names"] = {level.fingerprint: level.name for level, _ in counted if level.name}
+        named = (level for level, _ in counted if level.name is not None)
+        feature["names"] = {level.fingerprint: level.name for level in named}
     return codec.counts_from(segments)
 
 
