@@ -16,7 +16,11 @@ def percent(share: float) -> str:
 
 def moved(before: float, after: float) -> str:
     """Word a change of share, as in "rose from 2% to 6%"."""
-    return f"{'rose' if after > before else 'fell'} from {percent(before)} to {percent(after)}"
+    old, new = percent(before), percent(after)
+    for places in (1, 2, 3):
+        if old == new:
+            old, new = f"{before:.{places}%}", f"{after:.{places}%}"
+    return f"{'rose' if after > before else 'fell'} from {old} to {new}"
 
 
 def plural(count: int, noun: str) -> str:

@@ -49,7 +49,8 @@ def cause_among_segments(
                 segment, shares = _largest_rise(baseline.counts, current, both)
                 detail = f"Each {column} is stable, but {segment} {moved(*shares)} of rows."
                 return LikelyCause(Cause.SEGMENT_MIX, f"{lead.sentence} {detail}")
-    if feature in baseline.segments and lead.cause in (Cause.TAKEOVER, Cause.RESHAPED):
+    is_about_shares = lead.cause in (Cause.TAKEOVER, Cause.LEVEL_SHIFT, Cause.RESHAPED)
+    if feature in baseline.segments and is_about_shares:
         return lead._replace(cause=Cause.SEGMENT_MIX)
     if not in_breach:
         return lead

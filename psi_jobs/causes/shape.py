@@ -14,11 +14,13 @@ from psi_jobs.domain.method import Rules
 from psi_jobs.domain.results import Result, Verdict
 from psi_jobs.phrases import listing, moved, percent
 from psi_jobs.stats.judge import judge
+from psi_jobs.stats.noise import Share
 
 # The part of the PSI that some bins must account for, to be given as its cause.
 MISSING_PART = 0.5
-NEW_LEVELS_PART = 0.3
+NEW_VALUE_PART = 0.3
 TAKEOVER_PART = 0.7
+NEARLY_ALL = 0.9  # of the rows
 
 
 def cause_from_shape(baseline: Baseline, current: Counts, breach: Result) -> LikelyCause:
@@ -33,11 +35,14 @@ def cause_from_shape(baseline: Baseline, current: Counts, breach: Result) -> Lik
     def about(row: Bin, cause: Cause) -> LikelyCause:
         return LikelyCause(cause, f"{_subject(row)} {moved(*_shares(verdict, [row]))} of rows.")
 
+    largest = max(rows, key=lambda row: row.contribution)
     for row in rows:
-        if row.kind == "missing" and _part_of_psi(verdict, [row]) >= MISSING_PART:
+        if row.kind == "missing" and (
+            row is largest or _part_of_psi(verdict, [row]) >= MISSING_PART
+        ):
             return about(row, Cause.MISSING_SURGE if gain(row) > 0 else Cause.MISSING_DROP)
     new = [row for row in rows if row.kind == "level" and not row.baseline_count]
-    if new and _part_of_psi(verdict, new) >= NEW_LEVELS_PART:
+    if new and _part_of_psi(verdict, new) >= NEW_VALUE_PART:
         names = listing([row.label for row in sorted(new, key=gain, reverse=True)], 3)
         subject = f"New level {names} takes" if len(new) == 1 else f"New levels {names} take"
         share = percent(_shares(verdict, new)[1])
@@ -45,9 +50,15 @@ def cause_from_shape(baseline: Baseline, current: Counts, breach: Result) -> Lik
 
     riser = max(rows, key=gain)
     dominates = _part_of_psi(verdict, [riser]) >= TAKEOVER_PART
-    holds_half = riser.kind in ("value", "level") and _shares(verdict, [riser])[1] >= 0.5
-    if dominates and (riser.kind == "special" or holds_half):
+    # The bin that a special value emptied can contribute more than the special value does.
+    if riser.kind == "special" and _part_of_psi(verdict, [riser]) >= NEW_VALUE_PART:
         return about(riser, Cause.TAKEOVER)
+    has_two_values = sum(row.kind != "missing" for row in rows) == 2
+    is_one_value = riser.kind in ("value", "level")
+    if dominates and is_one_value and _took_over(*_shares(verdict, [riser]), has_two_values):
+        return about(riser, Cause.TAKEOVER)
+    if has_two_values and riser.kind == "level":
+        return about(riser, Cause.LEVEL_SHIFT)
     if bins := baseline.features[breach.feature].bins:
         before = cast(Cells, counts_of(baseline.counts, breach.feature, breach.segment))
         after = cast(Cells, counts_of(current, breach.feature, breach.segment))
@@ -56,9 +67,17 @@ def cause_from_shape(baseline: Baseline, current: Counts, breach: Result) -> Lik
                 return about(riser, Cause.TAKEOVER)
             zeros = before[cell] / verdict.baseline_rows, after[cell] / verdict.current_rows
             return LikelyCause(Cause.TAKEOVER, f"The value 0 {moved(*zeros)} of rows.")
-        if shift := _shift(bins, before, after):
+        if shift := _shift(bins, before, after, least_psi=largest.contribution / 2):
             return shift
-    return about(max(rows, key=lambda row: row.contribution), Cause.RESHAPED)
+    return about(largest, Cause.RESHAPED)
+
+
+def _took_over(before: float, after: float, has_two_values: bool) -> bool:
+    """Say whether one value's rise in share looks like a default or a stuck feed."""
+    if after >= NEARLY_ALL:
+        return 1 - after <= (1 - before) / 2
+    # Of two values, one always holds half of the rows.
+    return not has_two_values and after >= max(0.5, 2 * before)
 
 
 def _shares(verdict: Verdict, rows: Sequence[Bin]) -> tuple[float, float]:
@@ -70,17 +89,15 @@ def _shares(verdict: Verdict, rows: Sequence[Bin]) -> tuple[float, float]:
 
 def _part_of_psi(verdict: Verdict, rows: Sequence[Bin]) -> float:
     """Return the part of the PSI that is left if these bins are one, and all the others another."""
-    before = sum(row.baseline_count for row in rows)
-    after = sum(row.current_count for row in rows)
-    two_bins = BinTable.of_used_bins(
-        ["these", "the rest"],
-        ["other", "other"],
-        [before, verdict.baseline_rows - before],
-        [after, verdict.current_rows - after],
-        Rules(),
-    )
+    before = Share(sum(row.baseline_count for row in rows), verdict.baseline_rows)
+    after = Share(sum(row.current_count for row in rows), verdict.current_rows)
     every_bin = replace(verdict.bins, rules=Rules())
-    return two_bins.psi / (every_bin.psi or 1)
+    return _two_bin_psi(before, after) / (every_bin.psi or 1)
+
+
+def _two_bin_psi(before: Share, after: Share) -> float:
+    old, new = ([side.hits, side.rows - side.hits] for side in (before, after))
+    return BinTable.of_used_bins(["these", "the rest"], ["other", "other"], old, new, Rules()).psi
 
 
 def _subject(row: Bin) -> str:
@@ -110,8 +127,11 @@ def _filled_in_cell(bins: NumericBins, before: Cells, after: Cells) -> int | Non
     return cell if is_alone and rest_is_even and (start == 0 or is_inside) else None
 
 
-def _shift(bins: NumericBins, before: Cells, after: Cells) -> LikelyCause | None:
-    """Find a shift: the two sides' running shares part mostly in one direction."""
+def _shift(bins: NumericBins, before: Cells, after: Cells, least_psi: float) -> LikelyCause | None:
+    """Find a shift: the two sides' running shares part mostly in one direction.
+
+    The range that its sentence names must have grown, and must account for `least_psi`.
+    """
     ranges = bins.range_count
     old, new = bins.total_by_bin(before)[:ranges], bins.total_by_bin(after)[:ranges]
     old_rows, new_rows = sum(old), sum(new)
@@ -128,6 +148,10 @@ def _shift(bins: NumericBins, before: Cells, after: Cells) -> LikelyCause | None
         first, last, cause = gaps.index(up) + 1, ranges - 1, Cause.SHIFT_UP
     else:
         first, last, cause = 0, gaps.index(-down), Cause.SHIFT_DOWN
-    shares = sum(old[first : last + 1]) / sum(before), sum(new[first : last + 1]) / sum(after)
-    sentence = f"The share of values {bins.label(first, last)} {moved(*shares)} of rows."
+    was = Share(sum(old[first : last + 1]), sum(before))
+    now = Share(sum(new[first : last + 1]), sum(after))
+    if now.value <= was.value or _two_bin_psi(was, now) < least_psi:
+        return None
+    label = bins.label(first, last)
+    sentence = f"The share of values {label} {moved(was.value, now.value)} of rows."
     return LikelyCause(cause, sentence)

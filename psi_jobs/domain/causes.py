@@ -41,6 +41,11 @@ class Cause(StrEnum):
         "values shifted down",
         "Check units, partial history and the calculation; then a real change in behaviour.",
     )
+    LEVEL_SHIFT = (
+        "level_shift",
+        "rows shifted from one level to the other",
+        "Check the rule that sets this column; then a real change in behaviour.",
+    )
     SEGMENT_MIX = (
         "segment_mix",
         "the mix of segments changed",
