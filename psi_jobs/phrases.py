@@ -1,6 +1,7 @@
 """Numbers and names as they appear in sentences."""
 
 from collections.abc import Iterable, Sequence
+from decimal import ROUND_DOWN, Decimal
 
 
 def percent(share: float) -> str:
@@ -21,6 +22,11 @@ def moved(before: float, after: float) -> str:
         if old == new:
             old, new = f"{before:.{places}%}", f"{after:.{places}%}"
     return f"{'rose' if after > before else 'fell'} from {old} to {new}"
+
+
+def psi_text(value: float, places: int = 2) -> str:
+    """Cut, not rounded: a stable 0.09999 must not read as the warning threshold."""
+    return str(Decimal(repr(value)).quantize(Decimal(1).scaleb(-places), ROUND_DOWN))
 
 
 def plural(count: int, noun: str) -> str:

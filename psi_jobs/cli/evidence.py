@@ -8,7 +8,7 @@ import typer
 
 from psi_jobs.cli import options
 from psi_jobs.cli.options import Config, End, ModelName, Models, Start, day_option, project_from
-from psi_jobs.cli.output import Figures, decimals, exit_status, print_table, say, warn
+from psi_jobs.cli.output import Figures, decimals, exit_status, print_table, psi_cell, say, warn
 from psi_jobs.domain.periods import Period, last_complete_month, yesterday
 from psi_jobs.domain.results import Verdict
 from psi_jobs.errors import UsageError
@@ -56,7 +56,7 @@ def explain(
                 "Status",
             ),
             [
-                (strategy, bins, len(v.bins), decimals(v.psi), decimals(v.bound), v.status)
+                (strategy, bins, len(v.bins), psi_cell(v.psi), decimals(v.bound), v.status)
                 for strategy, bins, v in job.sensitivity(project, found)
             ],
         )
@@ -72,7 +72,9 @@ def _print_working(found: "Explanation") -> None:
     say()
     say(f"Status: {verdict.status}{f' ({verdict.note})' if verdict.note else ''}")
     if verdict.psi is not None:
-        say(f"PSI {verdict.psi:.6f}; warning {rules.warning:g}, critical {rules.critical:g}")
+        say(
+            f"PSI {psi_cell(verdict.psi, 6)}; warning {rules.warning:g}, critical {rules.critical:g}"
+        )
         epsilon = f", epsilon {rules.epsilon:g}" if rules.epsilon else ""
         say(f"Empty bins: {rules.empty_bins}{epsilon}")
     if verdict.bound is not None:
@@ -91,7 +93,7 @@ def _print_working(found: "Explanation") -> None:
                 (
                     r.segment,
                     r.verdict.status,
-                    decimals(r.verdict.psi),
+                    psi_cell(r.verdict.psi),
                     decimals(r.verdict.bound),
                     r.verdict.current_rows,
                 )
@@ -106,7 +108,7 @@ def _print_bins(verdict: Verdict) -> None:
         working = row.baseline_share, row.current_share, row.log_ratio, row.contribution
         figures = (decimals(value, 6) for value in working)
         rows.append((row.label, row.baseline_count, row.current_count, *figures))
-    psi = decimals(verdict.psi, 6)
+    psi = psi_cell(verdict.psi, 6)
     rows.append(("Total", verdict.baseline_rows, verdict.current_rows, "", "", "", psi))
     headers = "Baseline", "Current", "Share P", "Share Q", "Log ratio", "Contribution"
     print_table(("Bin", *map(Figures, headers)), rows)

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from typing import Any
 
-from psi_jobs.cli.output import Figures, ascii_json, decimals, print_table, say
+from psi_jobs.cli.output import Figures, ascii_json, print_table, psi_cell, say
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.problems import Failure
 from psi_jobs.domain.results import Result
@@ -35,7 +35,7 @@ class ResultsTable:
 
     def print(self, summary: NightSummary) -> None:
         rows = [
-            (model, feature, segment, verdict.status, decimals(verdict.psi), verdict.current_rows)
+            (model, feature, segment, verdict.status, psi_cell(verdict.psi), verdict.current_rows)
             for model, (feature, segment, _, verdict, _) in self._worst
         ]
         if rows:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from psi_jobs.domain.problems import Kind
-from psi_jobs.phrases import one_line
+from psi_jobs.phrases import one_line, psi_text
 
 COLOURS = {"critical": "bold red", "warning": "yellow", "error": "magenta", "no_data": "magenta"}
 
@@ -79,6 +79,10 @@ def _title(header: str | Figures) -> str:
 
 def decimals(value: float | None, places: int = 4) -> str:
     return "" if value is None else f"{value:.{places}f}"
+
+
+def psi_cell(value: float | None, places: int = 4) -> str:
+    return "" if value is None else psi_text(value, places)
 
 
 def _cell_text(value: Any) -> str:

@@ -10,7 +10,7 @@ import jinja2
 
 from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.errors import ConfigError
-from psi_jobs.phrases import listing, one_line, plural, suggestion
+from psi_jobs.phrases import listing, one_line, plural, psi_text, suggestion
 from psi_jobs.version import VERSION
 
 BUILTIN = "builtin"
@@ -18,10 +18,7 @@ LONGEST_NAME = 80
 
 
 def _psi(value: float | None, digits: int = 2) -> str:
-    """Cut, not rounded: a warning at 0.2499 must not read as the critical threshold."""
-    if value is None:
-        return "–"
-    return f"{value:.9f}"[: digits - 9]
+    return "–" if value is None else psi_text(value, digits)
 
 
 def _day(day: date) -> str:

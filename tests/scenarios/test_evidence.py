@@ -213,5 +213,5 @@ def test_explain_shows_other_bins_and_stores_nothing(bank):
             ("quantile", "5"),
             *((s, b) for s in ("equal_frequency", "equal_width") for b in ("5", "10", "20", "50")),
         }
-        assert f"{result['psi']:.4f}" in rows["equal_frequency", "10"]
+        assert f"{result['psi']:.12f}"[:6] in rows["equal_frequency", "10"]
     assert bank.row_counts() == stored
