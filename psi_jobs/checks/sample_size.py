@@ -7,7 +7,7 @@ from psi_jobs.checks.evidence import Evidence
 from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.domain.problems import ASK_ENGINEER, AlertKey, Kind, Policy, Problem, Scope
 from psi_jobs.domain.results import Result
-from psi_jobs.phrases import plural
+from psi_jobs.phrases import listing, plural
 from psi_jobs.stats.noise import rows_needed
 
 CLEARS_AFTER_DAYS = 7  # any sooner, and quiet weekends would reopen the alert every week
@@ -30,10 +30,10 @@ def find_problems(evidence: Evidence) -> Iterator[Problem]:
     least_rows = _rows_needed(noisiest, noisiest.rules.critical)
     key = AlertKey(Kinds.TOO_SMALL)
     if noisiest.verdict.current_rows < least_rows:
-        too_noisy = sum((result.verdict.bound or 0) >= result.rules.critical for result in judged)
+        too_noisy = [r.feature for r in judged if (r.verdict.bound or 0) >= r.rules.critical]
         rows = plural(noisiest.verdict.current_rows, "row")
         remedy = _remedy(noisiest, least_rows, evidence.period)
-        message = f"{rows}: too few to judge {plural(too_noisy, 'feature')}. {remedy}"
+        message = f"{rows}: too few to judge {listing(too_noisy)}. {remedy}"
         yield Problem(key, message, is_certain=not evidence.model.is_idle(evidence.period.end))
     elif evidence.period.length == 1 and _had_a_small_day_lately(evidence, noisiest, least_rows):
         yield Problem(key, "A recent night was too small to judge.", is_certain=False)

@@ -7,9 +7,7 @@ def rows(number):
 
 def test_it_names_a_window_that_would_be_enough():
     # With two bins, the bound is (1/10,000 + 1/m) × 10.828, which is under 0.10 from m = 110.
-    expected = (
-        "20 rows: too few to judge 1 feature. About 110 rows would be enough: set window_days: 6."
-    )
+    expected = "20 rows: too few to judge c. About 110 rows would be enough: set window_days: 6."
     assert found(evaluated(rows(10_000), rows(20)), "too_small") == [(expected, True)]
 
 
