@@ -52,8 +52,18 @@ def judge_feature(
 ) -> Result:
     before = counts_of(baseline.counts, feature, segment)
     after = counts_of(current, feature, segment)
-    verdict = judge(baseline.features[feature].bins, before, after, rules)
-    return Result(feature, segment, rules, verdict)
+    bins = baseline.features[feature].bins
+    names = _level_names(feature, current, baseline.counts) if segment and not bins else None
+    return Result(feature, segment, rules, judge(bins, before, after, rules, names))
+
+
+def _level_names(feature: str, *sides: Counts) -> dict[str, str]:
+    """A level that the whole population names has that name in every segment too."""
+    names: dict[str, str] = {}
+    for side in sides:
+        if isinstance(counts := counts_of(side, feature), LevelCounts):
+            names |= counts.names
+    return names
 
 
 def judge(
@@ -61,15 +71,20 @@ def judge(
     baseline: FeatureCounts | None,
     current: FeatureCounts | None,
     rules: Rules,
+    names: Mapping[str, str] | None = None,
 ) -> Verdict:
-    """Compare one feature's counts with its baseline's. A categorical feature has no `bins`."""
+    """Compare one feature's counts with its baseline's.
+
+    A categorical feature has no `bins`. Its levels may have `names` that neither side's counts give.
+    """
     baseline_rows, current_rows = rows_in(baseline), rows_in(current)
     if not current_rows:
         return Verdict(Status.NO_DATA, baseline_rows=baseline_rows)
     if not baseline_rows:
         return Verdict(Status.INCONCLUSIVE, current_rows=current_rows, note=NO_BASELINE)
     if bins is None:
-        table = _level_table(cast(LevelCounts, baseline), cast(LevelCounts, current), rules)
+        before, after = cast(LevelCounts, baseline), cast(LevelCounts, current)
+        table = _level_table(before, after, rules, {**(names or {}), **after.names, **before.names})
     else:
         table = _number_table(bins, cast(Cells, baseline), cast(Cells, current), rules)
     psi, used_bins, alpha = table.psi, len(table), rules.significance
@@ -124,14 +139,15 @@ def _merged_ranges(before: list[int], after: list[int]) -> list[list[int]]:
     return groups
 
 
-def _level_table(baseline: LevelCounts, current: LevelCounts, rules: Rules) -> BinTable:
+def _level_table(
+    baseline: LevelCounts, current: LevelCounts, rules: Rules, names: Mapping[str, str]
+) -> BinTable:
     """Give a bin to each level that is common on either side, the baseline's commonest first."""
     baseline_rows, current_rows = baseline.rows, current.rows
     common: set[str] = set()
     for side, rows in ((baseline, baseline_rows), (current, current_rows)):
         least = rows_for_a_bin(rows)
         common.update([level for level, count in side.counts.items() if count >= least])
-    names = current.names | baseline.names
     lines = sorted(
         [
             (

@@ -24,7 +24,7 @@ from psi_jobs.history.opening import open_history
 from psi_jobs.jobs.night.count import days_a_scan, scan_days
 from psi_jobs.jobs.sources import model_source
 from psi_jobs.phrases import listing
-from psi_jobs.stats.judge import judge_feature
+from psi_jobs.stats.judge import judge, judge_feature
 
 log = logging.getLogger(__name__)
 PROGRESS_EVERY = 200
@@ -117,6 +117,11 @@ def _differences(
         fresh = Verdict(Status.ERROR)
         if baseline:
             fresh = judge_feature(baseline, current, feature, segment, rules).verdict
+            if segment and fresh.bins != stored.bins:
+                # Release 1.0 named a segment's levels from that segment's counts alone.
+                before = counts_of(baseline.counts, feature, segment)
+                after = counts_of(current, feature, segment)
+                fresh = judge(baseline.features[feature].bins, before, after, rules)
         if fresh != stored and (wrong := list(_disagreements(stored, fresh))):
             yield f"{feature}{f' [{segment}]' if segment else ''}: {'; '.join(wrong)}"
 

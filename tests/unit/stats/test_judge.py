@@ -1,8 +1,9 @@
 import pytest
 
+from psi_jobs.domain.counts import LevelCounts
 from psi_jobs.domain.method import Rules
 from psi_jobs.stats.judge import judge_all, status_of
-from tests.support.builders import baseline, counts, levels, population
+from tests.support.builders import baseline, counts, evaluated, levels, population
 
 
 @pytest.mark.parametrize(
@@ -36,3 +37,12 @@ def test_segments_share_alpha_and_a_column_is_not_split_by_itself():
         ("c", "region=south", "no_data", strict),
         ("region", "", "stable", 0.001),
     ]
+
+
+def test_a_segment_uses_the_name_that_the_whole_population_gives_a_level():
+    before = counts(c=levels(a=900, b=100)) | {"region=north": population(c=levels(a=500))}
+    # On each day of a window, the level had too few rows in this segment to be named there.
+    in_segment = LevelCounts({"a": 70, "b": 30}, {"a": "a"})
+    after = counts(c=levels(a=170, b=30)) | {"region=north": population(c=in_segment)}
+    result = evaluated(before, after).results[1]
+    assert result.lead.sentence == "New level b takes 30% of rows."
