@@ -3,23 +3,27 @@
 Nothing here reads the warehouse, writes history or looks at the clock.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
-from psi_jobs.causes import with_likely_causes
+from psi_jobs.causes import likely_causes, with_likely_causes
 from psi_jobs.causes.onset import DAYS_NEEDED, Onset, find_onset
+from psi_jobs.causes.shape import cause_from_shape
 from psi_jobs.checks import CHECKS
 from psi_jobs.checks.evidence import Evidence, Observations
 from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline
-from psi_jobs.domain.counts import WHOLE, Counts, add_counts, counts_of, rows_in
+from psi_jobs.domain.causes import LikelyCause, Pace
+from psi_jobs.domain.counts import WHOLE, Counts, add_counts, counts_of, only_features, rows_in
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.method import Rules
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import AlertKey, Gap, Problem, Scope
 from psi_jobs.domain.results import Result, Status, Verdict
-from psi_jobs.stats.judge import judge_all
+from psi_jobs.domain.signals import MONTH_DAYS, OVER_THE_WEEK, WEEK_DAYS, SignalBasis
+from psi_jobs.stats.judge import judge, judge_all, judge_feature
+from psi_jobs.stats.signals import with_signals
 
 
 def evaluate_period(
@@ -30,8 +34,11 @@ def evaluate_period(
         return None
     period, rules = model.period(day), monitored_rules(model, baseline)
     current = add_counts(observed.counts[counted] for counted in period.days())
+    basis = _signal_basis(model, baseline, observed, day, rules)
     results = evaluate_counts(baseline, current, rules)
-    evidence = Evidence(model, baseline, period, current, results, list(rules), observed)
+    results = with_signals(baseline, period, current, results, basis, observed.counts)
+    results = _with_causes_of_signals(baseline, observed, day, current, results)
+    evidence = Evidence(model, baseline, period, current, results, list(rules), observed, basis)
     problems: list[Problem] = []
     for check in CHECKS:
         found = list(check.find_problems(evidence))
@@ -39,7 +46,9 @@ def evaluate_period(
         if unmeasured := {p.key.feature: p.message for p in found if p.policy.gap is Gap.FEATURE}:
             evidence = _with_errors(evidence, unmeasured)
     problems = _feature_by_feature(problems, list(rules))
-    return Measurement(model.name, period, evidence.results, problems, baseline.id, evidence.rows)
+    return Measurement(
+        model.name, period, evidence.results, problems, baseline.id, evidence.rows, basis
+    )
 
 
 def evaluate_counts(
@@ -63,17 +72,62 @@ def failed_measurement(
 
 
 def onset_of(
-    model: Model, baseline: Baseline, observed: Observations, key: AlertKey, day: date
+    model: Model,
+    baseline: Baseline,
+    observed: Observations,
+    key: AlertKey,
+    day: date,
+    is_pooled: bool,
 ) -> Onset:
-    """Date the drift that `key` names, which is in breach in the period ending on `day`."""
-    before = baseline.counts[key.segment].features[key.feature]
+    """Date the drift that `key` names, which has a signal in the period ending on `day`."""
+    bins, before = (
+        baseline.features[key.feature].bins,
+        baseline.counts[key.segment].features[key.feature],
+    )
+    if is_pooled:
+        week, rules = Period.ending(day, WEEK_DAYS), model.rules(key.feature)
+        days = observed.days_of(key.feature, key.segment, week)
+        over = (d for d in days if (judge(bins, before, days[d], rules).psi or 0) >= rules.warning)
+        return Onset(Pace.UNKNOWN, next(over, week.start))
     days = observed.days_of(key.feature, key.segment, Period.ending(day, DAYS_NEEDED))
-    return find_onset(baseline.features[key.feature].bins, before, days, model.period(day))
+    return find_onset(bins, before, days, model.period(day))
 
 
 def monitored_rules(model: Model, baseline: Baseline) -> dict[str, Rules]:
     """Return the rules of each feature of the baseline that the model still monitors."""
     return {name: model.rules(name) for name in baseline.features if model.monitors(name)}
+
+
+def _signal_basis(
+    model: Model, baseline: Baseline, observed: Observations, day: date, features: Iterable[str]
+) -> SignalBasis:
+    days = [d for d in Period.ending(day, MONTH_DAYS).days() if d in observed.counts]
+    on_breach = list(filter(model.alerts_on_breach, features))
+    return SignalBasis(baseline.usual.id, days, list(filter(model.is_holiday, days)), on_breach)
+
+
+def _with_causes_of_signals(
+    baseline: Baseline, observed: Observations, day: date, current: Counts, results: list[Result]
+) -> list[Result]:
+    """Say what moved where the period's own breach does not: in a pool, or under the threshold."""
+    signals = {at: r.verdict.signal for at, r in enumerate(results) if r.verdict.signal}
+    pooled = [at for at, signal in signals.items() if signal.is_pooled]
+    early = [at for at in signals if not results[at].lead and not signals[at].is_pooled]
+    explained = list(results)
+    for at in early:
+        explained[at] = results[at]._replace(lead=cause_from_shape(baseline, current, results[at]))
+    if pooled:
+        features = {results[at].feature for at in pooled}
+        days = Period.ending(day, WEEK_DAYS).days()
+        week = add_counts(only_features(observed.counts[d], features) for d in days)
+        moved = [
+            judge_feature(baseline, week, feature, segment, rules)
+            for feature, segment, rules, _, _ in map(results.__getitem__, pooled)
+        ]
+        for at, (cause, sentence) in zip(pooled, likely_causes(baseline, week, moved), strict=True):
+            lead = LikelyCause(cause, OVER_THE_WEEK + sentence)
+            explained[at] = results[at]._replace(lead=lead)
+    return explained
 
 
 def _error(baseline: Baseline, feature: str, rules: Rules, reason: str) -> Result:

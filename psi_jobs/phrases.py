@@ -1,6 +1,7 @@
 """Numbers and names as they appear in sentences."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date
 from decimal import ROUND_DOWN, Decimal
 
 
@@ -27,6 +28,10 @@ def moved(before: float, after: float) -> str:
 def psi_text(value: float, places: int = 2) -> str:
     """Cut, not rounded: a stable 0.09999 must not read as the warning threshold."""
     return str(Decimal(repr(value)).quantize(Decimal(1).scaleb(-places), ROUND_DOWN))
+
+
+def short_day(day: date) -> str:
+    return f"{day.day} {day:%b}"
 
 
 def plural(count: int, noun: str) -> str:

@@ -51,7 +51,7 @@ def plan_mail(
     night: date,
 ) -> dict[str, Mailing]:
     """Choose the recipients to write to tonight."""
-    news = [event for event in unreported if event.kind.is_news]
+    news = [event for event in unreported if event.is_news]
     with_news = {event.model for event in news}
     with_critical_news = {event.model for event in news if event.level is Severity.CRITICAL}
     in_trouble = with_critical_news | {

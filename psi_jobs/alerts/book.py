@@ -1,59 +1,70 @@
-"""An alert's life: new, perhaps escalated or acknowledged, and in the end resolved."""
+"""An alert's life: new, perhaps escalated or acknowledged, resolved, and perhaps recurring."""
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 
-from psi_jobs.alerts.records import Alert, Event, State
-from psi_jobs.alerts.symptoms import Symptom, cleared_by, explains_drift, symptoms_in
+from psi_jobs.alerts.acknowledgements import covering
+from psi_jobs.alerts.records import Alert, Event, Severity, State
+from psi_jobs.alerts.symptoms import Calm, Symptom, calm_in, explains_drift, symptoms_in
 from psi_jobs.causes.onset import Onset
 from psi_jobs.domain.causes import Pace
 from psi_jobs.domain.measurement import Measurement
-from psi_jobs.domain.problems import DRIFT, AlertKey, drift_key
+from psi_jobs.domain.problems import DRIFT, AlertKey, Scope, drift_key
 
-CLEAR_NIGHTS = 2  # in a row, before an alert resolves
+CLEAR_NIGHTS = 2  # stable, and in a row: then an alert resolves, unless it is recurring
+QUIET_NIGHTS = 7  # without a signal: then any alert resolves
+RETURN_NIGHTS = 28  # after it resolves, in which an alert that comes back is the same one
 
-OnsetFinder = Callable[[AlertKey, date], Onset]
+# Dates new drift, given the day of its first signal and whether that came from pooled days.
+OnsetFinder = Callable[[AlertKey, date, bool], Onset]
 
 
-def unknown_onset(key: AlertKey, day: date) -> Onset:
+def unknown_onset(key: AlertKey, day: date, is_pooled: bool) -> Onset:
     return Onset(Pace.UNKNOWN, day)
 
 
 class AlertBook:
     """Moves one model's alerts through one night.
 
-    Give it the open alerts, and show it the night's measurements. Afterwards `alerts` has every
-    alert that needs saving, and `events` says what happened to them.
+    Give it the alerts that are open or lately resolved, and show it the night's measurements.
+    Afterwards `alerts` has every alert that needs saving, and `events` says what happened to them.
     """
 
     def __init__(
         self,
         model: str,
         night: date,
-        open_alerts: Sequence[Alert] = (),
+        alerts: Sequence[Alert] = (),
         find_onset: OnsetFinder = unknown_onset,
+        acknowledgements: Sequence[Event] = (),
     ) -> None:
-        """`find_onset` dates a new drift alert, given the day on which it was first in breach."""
         self.model, self.night, self._find_onset = model, night, find_onset
-        self.open = {alert.key: alert for alert in open_alerts}
-        self.alerts = list(open_alerts)
+        self._acknowledgements = acknowledgements
+        self.open = {alert.key: alert for alert in alerts if not alert.closed_on}
+        self.resolved = {alert.key: alert for alert in alerts if self._may_return(alert)}
+        self.alerts = list(self.open.values())
         self.events: list[Event] = []
-        for alert in open_alerts:
+        for alert in self.alerts:
             if alert.changed_on < night and alert.state.asks_for_action:
                 alert.state = State.ONGOING
 
     def observe(self, measurement: Measurement) -> None:
         """Take in the next day. Taking in the same day again changes nothing."""
-        cleared = cleared_by(measurement, self.open)
+        symptoms, day = symptoms_in(measurement), measurement.day
+        calm = calm_in(measurement, self.open.keys() - symptoms.keys())
         for key, alert in list(self.open.items()):
-            if key not in cleared:
-                alert.clear_days = []
-                continue
-            alert.clear_days = sorted({*alert.clear_days, measurement.day})
-            if len(alert.clear_days) >= CLEAR_NIGHTS:
-                first, second = alert.clear_days[-2:]
-                self._close(alert, State.RESOLVED, f"Back to normal on {first} and {second}.")
-        self._raise(symptoms_in(measurement), measurement)
+            is_clear = calm.get(key) is Calm.CLEAR
+            alert.clear_days = sorted({*alert.clear_days, day}) if is_clear else []
+            if key in symptoms:
+                alert.quiet_days = []
+            elif key in calm:
+                alert.quiet_days = sorted({*alert.quiet_days, day})
+                self._resolve_if_over(alert)
+        self._raise(symptoms, measurement)
+        if measurement.rows:
+            still_there = set(map(_name_under_host, symptoms))
+            for alert in self.open.values():
+                alert.folded = {n: first for n, first in alert.folded.items() if n in still_there}
 
     def observe_past_day(self, measurement: Measurement, replaced: Measurement | None) -> None:
         """Take in a day that failed or was recounted. Only what `replaced` lacked is raised."""
@@ -68,12 +79,18 @@ class AlertBook:
     def expire_acknowledgements(self) -> None:
         for alert in self.open.values():
             if (until := alert.acknowledged_until) and until < self.night:
-                self._record(alert, State.REOPENED, f"Its acknowledgement ended on {until}.")
+                if other := covering(self._acknowledgements, alert, self.night):
+                    alert.acknowledged_until = other.until
+                else:
+                    self._record(alert, State.REOPENED, f"Its acknowledgement ended on {until}.")
 
     def supersede(self, reason: str, applies_to: Callable[[Alert], bool]) -> None:
         """Close the alerts that no longer mean anything, although nothing was mended."""
         for alert in list(filter(applies_to, self.open.values())):
             self._close(alert, State.SUPERSEDED, reason)
+        self.resolved = {
+            key: alert for key, alert in self.resolved.items() if not applies_to(alert)
+        }
 
     def supersede_other_baselines(self, baseline_id: int, version: int) -> None:
         def is_outdated(alert: Alert) -> bool:
@@ -82,18 +99,49 @@ class AlertBook:
 
         self.supersede(f"The baseline was replaced by version {version}.", is_outdated)
 
+    def _may_return(self, alert: Alert) -> bool:
+        is_recent = (self.night - (alert.closed_on or date.min)).days <= RETURN_NIGHTS
+        return alert.state is State.RESOLVED and is_recent
+
+    def _resolve_if_over(self, alert: Alert) -> None:
+        if len(alert.clear_days) >= CLEAR_NIGHTS and not alert.returned_on:
+            first, second = alert.clear_days[-2:]
+            self._close(alert, State.RESOLVED, f"Back to normal on {first} and {second}.")
+        elif len(alert.quiet_days) >= QUIET_NIGHTS:
+            nights = f"{len(alert.quiet_days)} nights from {alert.quiet_days[0]}"
+            self._close(alert, State.RESOLVED, f"No signal on {nights} to {alert.quiet_days[-1]}.")
+
     def _raise(self, symptoms: Mapping[AlertKey, Symptom], measurement: Measurement) -> None:
         # A feature's own drift goes first, because it decides whether the others are news.
         for key in sorted(symptoms, key=explains_drift):
-            is_covered = explains_drift(key) and drift_key(key.feature) in self.open
+            host = self._host_of(key, symptoms[key])
             if key in self.open:
-                self._update(self.open[key], symptoms[key], measurement.day, is_covered)
-            elif not is_covered:
+                self._update(self.open[key], symptoms[key], measurement.day, host is not None)
+            elif host:
+                host.folded.setdefault(_name_under_host(key), measurement.day)
+            elif key in self.resolved:
+                self._reopen(self.resolved.pop(key), symptoms[key], measurement.day)
+            else:
                 self._open(key, symptoms[key], measurement)
 
-    def _open(self, key: AlertKey, symptom: Symptom, measurement: Measurement) -> None:
+    def _host_of(self, key: AlertKey, symptom: Symptom) -> Alert | None:
+        """Return the alert that this symptom is only a part of, which is never a lesser one."""
+        host = self.open.get(drift_key(key.feature)) if explains_drift(key) else None
+        if host is None or symptom.severity.exceeds(host.peak):
+            return None
+        return host if len(host.quiet_days) < CLEAR_NIGHTS else None
+
+    def _onset(self, key: AlertKey, symptom: Symptom, day: date) -> Onset:
+        own_key = drift_key(key.feature)
+        host = self.open.get(own_key) or self.resolved.get(own_key)
+        first = host.folded.get(_name_under_host(key)) if host else None
+        if first and host and (host.closed_on or self.night) == self.night:
+            return Onset(Pace.UNKNOWN, first)
         find_onset = self._find_onset if key.kind is DRIFT else unknown_onset
-        onset = find_onset(key, measurement.day)
+        return find_onset(key, day, symptom.is_pooled)
+
+    def _open(self, key: AlertKey, symptom: Symptom, measurement: Measurement) -> None:
+        onset = self._onset(key, symptom, measurement.day)
         alert = Alert(
             model=self.model,
             key=key,
@@ -111,10 +159,39 @@ class AlertBook:
         self.alerts.append(alert)
         self._record(alert, State.NEW, symptom.message)
 
-    def _update(self, alert: Alert, symptom: Symptom, day: date, is_covered: bool) -> None:
-        escalates = symptom.severity.exceeds(alert.peak) and not is_covered
+    def _reopen(self, alert: Alert, symptom: Symptom, day: date) -> None:
+        """Its peak starts afresh: readers heard that it ended, so must hear if it worsens again."""
+        was_known_to_recur = alert.returned_on is not None
+        alert.closed_on, alert.returned_on, alert.peak = None, day, symptom.severity
+        alert.severity, alert.message, alert.cause = (
+            symptom.severity,
+            symptom.message,
+            symptom.cause,
+        )
+        alert.since, alert.last_seen = min(alert.since, day), day
+        alert.clear_days, alert.quiet_days, alert.folded = [], [], {}
+        self.open[alert.key] = alert
+        if not any(known is alert for known in self.alerts):
+            self.alerts.append(alert)
+        # That it recurs is said once. Only what is critical or unchecked is news every time.
+        is_mild = (
+            symptom.severity is not Severity.CRITICAL
+            and alert.key.kind.policy.scope is Scope.VALUES
+        )
+        self._record(
+            alert,
+            State.ONGOING if was_known_to_recur and is_mild else State.RECURRING,
+            symptom.message,
+        )
+
+    def _update(self, alert: Alert, symptom: Symptom, day: date, has_host: bool) -> None:
+        escalates = symptom.severity.exceeds(alert.peak) and not has_host
         if day >= alert.last_seen or escalates:
-            alert.severity, alert.message, alert.cause = symptom
+            alert.severity, alert.message, alert.cause = (
+                symptom.severity,
+                symptom.message,
+                symptom.cause,
+            )
             alert.last_seen = day
         alert.since = min(alert.since, day)
         if escalates:
@@ -124,13 +201,20 @@ class AlertBook:
     def _close(self, alert: Alert, state: State, reason: str) -> None:
         alert.closed_on = self.night
         del self.open[alert.key]
+        if state is State.RESOLVED:
+            self.resolved[alert.key] = alert
         self._record(alert, state, reason)
 
     def _record(self, alert: Alert, state: State, reason: str) -> None:
-        alert.state, alert.changed_on, alert.acknowledged_until = state, self.night, None
-        self.events.append(Event(self.model, self.night, state, reason, alert, alert.peak))
+        """An event that an acknowledgement covers is logged with its end date, and is no news."""
+        cover = covering(self._acknowledgements, alert, self.night) if not alert.closed_on else None
+        until = cover.until if cover else None
+        alert.state = State.ACKNOWLEDGED if until else state
+        alert.changed_on, alert.acknowledged_until = self.night, until
+        self.events.append(
+            Event(self.model, self.night, state, reason, alert, alert.peak, until=until)
+        )
 
 
-def acknowledge_alert(alert: Alert, night: date, until: date, actor: str, reason: str) -> Event:
-    alert.state, alert.acknowledged_until = State.ACKNOWLEDGED, until
-    return Event(alert.model, night, State.ACKNOWLEDGED, reason, alert, alert.peak, actor, until)
+def _name_under_host(key: AlertKey) -> str:
+    return f"{key.kind} {key.feature} {key.segment}"

@@ -29,6 +29,7 @@ class State(StrEnum):
     NEW = "new"
     ESCALATED = "escalated"
     REOPENED = "reopened"
+    RECURRING = "recurring"
     ONGOING = "ongoing"
     ACKNOWLEDGED = "acknowledged"
     RESOLVED = "resolved"
@@ -36,12 +37,7 @@ class State(StrEnum):
 
     @property
     def asks_for_action(self) -> bool:
-        return self in (State.NEW, State.ESCALATED, State.REOPENED)
-
-    @property
-    def is_news(self) -> bool:
-        """Whether it causes an email. Other events wait for the next email that goes out."""
-        return self.asks_for_action or self is State.RESOLVED
+        return self in (State.NEW, State.ESCALATED, State.REOPENED, State.RECURRING)
 
 
 class Change(StrEnum):
@@ -49,10 +45,6 @@ class Change(StrEnum):
 
     BASELINE = "baseline"
     SETTINGS = "settings"
-
-    @property
-    def is_news(self) -> bool:
-        return False
 
 
 @dataclass
@@ -62,7 +54,7 @@ class Alert:
     model: str
     key: AlertKey
     severity: Severity  # when it was last seen
-    peak: Severity  # the highest that was reported
+    peak: Severity  # the highest that was reported, since it last returned
     message: str
     cause: Cause | None  # only drift has one
     since: date
@@ -71,7 +63,11 @@ class Alert:
     state: State = State.NEW
     baseline_id: int | None = None
     pace: Pace = Pace.UNKNOWN
-    clear_days: list[date] = field(default_factory=list)  # the latest run of days without it
+    clear_days: list[date] = field(default_factory=list)  # the latest run of stable days
+    quiet_days: list[date] = field(default_factory=list)  # those judged since its last signal
+    returned_on: date | None = None  # the day on which it last came back after resolving
+    # The first day of each symptom that raises no alert of its own, as it is a part of this one.
+    folded: dict[str, date] = field(default_factory=dict)
     acknowledged_until: date | None = None
     closed_on: date | None = None
     id: int = 0  # the number that readers see; history gives it one
@@ -89,6 +85,17 @@ class Event:
     level: Severity | None = None  # the alert's peak, under the name that users see
     actor: str | None = None
     until: date | None = None  # the last night that an acknowledgement covers
+
+    @property
+    def asks_for_action(self) -> bool:
+        return isinstance(self.kind, State) and self.kind.asks_for_action and not self.until
+
+    @property
+    def is_news(self) -> bool:
+        """Whether it causes an email. Other events wait for the next email that goes out."""
+        if self.kind is State.RESOLVED and self.alert:
+            return self.level is Severity.CRITICAL or self.alert.key.kind.policy.means_unchecked
+        return self.asks_for_action
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from enum import Enum, auto
 from typing import NamedTuple
 
 from psi_jobs.alerts.records import Severity
@@ -13,11 +14,19 @@ from psi_jobs.domain.results import Status
 
 
 class Symptom(NamedTuple):
-    """A breach or a problem on one day. It raises an alert, or keeps one open."""
+    """A signal or a problem on one day. It raises an alert, or keeps one open."""
 
     severity: Severity
     message: str
     cause: Cause | None = None
+    is_pooled: bool = False  # it comes from the last days together
+
+
+class Calm(Enum):
+    """How a day that gave no symptom speaks for an alert's end."""
+
+    CLEAR = auto()  # stable, or without any sign of the problem
+    QUIET = auto()  # inconclusive, or over a threshold but usual
 
 
 def symptoms_in(measurement: Measurement) -> dict[AlertKey, Symptom]:
@@ -29,11 +38,13 @@ def symptoms_in(measurement: Measurement) -> dict[AlertKey, Symptom]:
         if problem.policy.explains_drift:
             explanations[drift_key(key.feature, key.segment)].append(problem.message)
     for result in measurement.results:
-        if result.verdict.status.is_breach:
+        if (signal := result.verdict.signal) and signal.raises_alert:
             key = drift_key(result.feature, result.segment)
             lead = result.lead or LikelyCause(Cause.RESHAPED, "")
             message = " ".join([lead.sentence, *explanations[key]])
-            symptoms[key] = Symptom(Severity(result.verdict.status), message, lead.cause)
+            symptoms[key] = Symptom(
+                Severity(str(signal.level)), message, lead.cause, signal.is_pooled
+            )
     return symptoms
 
 
@@ -42,22 +53,26 @@ def explains_drift(key: AlertKey) -> bool:
     return key.kind.policy.explains_drift or (key.kind is DRIFT and key.segment != WHOLE)
 
 
-def cleared_by(measurement: Measurement, keys: Collection[AlertKey]) -> set[AlertKey]:
-    """Return the keys that the measurement really looked for, and found no sign of."""
+def calm_in(measurement: Measurement, keys: Collection[AlertKey]) -> dict[AlertKey, Calm]:
+    """Of some keys that have no symptom, return those that the measurement really looked for."""
     if measurement.rows is None or not keys:
-        return set()
+        return {}
     statuses = {(r.feature, r.segment): r.verdict.status for r in measurement.results}
     suspected = {problem.key for problem in measurement.problems}
     gaps = {problem.policy.gap for problem in measurement.problems}
 
-    def is_clear(key: AlertKey) -> bool:
+    def was_looked_for(key: AlertKey) -> bool:
         if key.kind is DRIFT:
-            return statuses.get((key.feature, key.segment)) is Status.STABLE
+            return statuses.get((key.feature, key.segment), Status.NO_DATA).is_measured
         if key.kind.policy.scope is Scope.RUN:
             return True
         if not measurement.rows or Gap.DAY in gaps or (key.segment and Gap.SEGMENTS in gaps):
             return False
-        status = statuses.get((key.feature, WHOLE))
-        return status is None or status.is_measured
+        return statuses.get((key.feature, WHOLE), Status.STABLE).is_measured
 
-    return {key for key in keys if key not in suspected and is_clear(key)}
+    def is_clear(key: AlertKey) -> bool:
+        if key.kind is DRIFT:
+            return statuses[key.feature, key.segment] is Status.STABLE
+        return key not in suspected
+
+    return {key: Calm.CLEAR if is_clear(key) else Calm.QUIET for key in keys if was_looked_for(key)}

@@ -1,15 +1,20 @@
 """Check the share of rows beyond each cut-off, which can change while the deciles do not."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import cast
 
 from psi_jobs.checks.evidence import Evidence
-from psi_jobs.domain.bins import Cells
+from psi_jobs.checks.shares import MovedShare, ShareOf, WatchedShare
+from psi_jobs.domain.baseline import Feature
+from psi_jobs.domain.bins import Cells, NumericBins
+from psi_jobs.domain.counts import FeatureCounts
 from psi_jobs.domain.problems import AlertKey, Kind, Policy, Problem, Scope
 from psi_jobs.phrases import moved, number
 from psi_jobs.stats.noise import Share, adjusted_alpha, shares_differ
 
 FACTOR = 1.5  # a share that grows or shrinks by this much is a problem
+_AT_OR_ABOVE = "at or above"
 
 
 class Kinds(Kind):
@@ -25,29 +30,50 @@ class Kinds(Kind):
     )
 
 
+def watched_shares(feature: Feature, baseline: FeatureCounts) -> dict[str, ShareOf]:
+    """Return the share beyond each cut-off, by the words for it."""
+    bins = feature.bins
+    return {_wording(*band): partial(_share, bins, *band) for band in bins.cutoffs} if bins else {}
+
+
 def find_problems(evidence: Evidence) -> Iterator[Problem]:
+    for feature, before, after in evidence.counted_features():
+        for band, share_of in watched_shares(feature, before).items():
+            yield from _judge(
+                evidence, feature.name, band, share_of, share_of(before), share_of(after)
+            )
+
+
+def _judge(
+    evidence: Evidence, feature: str, band: str, share_of: ShareOf, before: Share, tonight: Share
+) -> Iterator[Problem]:
     model = evidence.model
     # Cut-offs are few and chosen, so α is divided among them and not among all the features.
-    cutoff_count = sum(map(len, model.cutoffs.values()))
-    for feature, *sides in evidence.counted_features():
-        if feature.bins is None:
-            continue
-        for low, high in feature.bins.cutoffs:
-            before, after = (
-                Share(feature.bins.rows_between(cells, low, high), sum(cells))
-                for cells in cast(list[Cells], sides)
-            )
-            if not _changed_by_the_factor(before, after):
-                continue
-            band = f"at or above {number(low, 10)}"
-            if high is not None:
-                band = f"from {number(low, 10)} to under {number(high, 10)}"
-            message = f"The share {band} {moved(before.value, after.value)} of rows"
-            if model.is_score(feature.name) and high is None:
-                message += f": {_change_in_workload(evidence, before, after)}"
-            alpha = adjusted_alpha(model.rules(feature.name).significance, cutoff_count)
-            key = AlertKey(Kinds.CUTOFF, feature.name, detail=band)
-            yield Problem(key, f"{message}.", shares_differ(before, after, alpha))
+    alpha = adjusted_alpha(model.rules(feature).significance, sum(map(len, model.cutoffs.values())))
+    watched = WatchedShare(
+        evidence,
+        feature,
+        share_of,
+        evidence.usual_share(feature, band),
+        has_moved=partial(_changed_by_the_factor, before),
+        is_beyond_chance=lambda share: shares_differ(before, share, alpha),
+    )
+    if found := watched.judge(tonight):
+        sentence = f"The share {band} {moved(before.value, found.share.value)} of rows"
+        if model.is_score(feature) and band.startswith(_AT_OR_ABOVE):
+            sentence += f": {_change_in_workload(evidence, before, found)}"
+        yield found.problem(AlertKey(Kinds.CUTOFF, feature, detail=band), f"{sentence}.")
+
+
+def _wording(low: float, high: float | None) -> str:
+    if high is None:
+        return f"{_AT_OR_ABOVE} {number(low, 10)}"
+    return f"from {number(low, 10)} to under {number(high, 10)}"
+
+
+def _share(bins: NumericBins, low: float, high: float | None, counts: FeatureCounts) -> Share:
+    cells = cast(Cells, counts)
+    return Share(bins.rows_between(cells, low, high), sum(cells))
 
 
 def _changed_by_the_factor(before: Share, after: Share) -> bool:
@@ -56,8 +82,9 @@ def _changed_by_the_factor(before: Share, after: Share) -> bool:
     return greater > 0 and greater >= FACTOR * lesser
 
 
-def _change_in_workload(evidence: Evidence, before: Share, after: Share) -> str:
-    scored_days = sum(bool(evidence.observed.rows[day]) for day in evidence.period.days())
+def _change_in_workload(evidence: Evidence, before: Share, found: MovedShare) -> str:
+    after = found.share
+    scored_days = sum(bool(evidence.observed.rows[day]) for day in found.days)
     cases = abs(after.value - before.value) * after.rows / scored_days
     rounded = float(f"{cases:.2g}")
     return f"about {rounded:,.10g} {'more' if after.value > before.value else 'fewer'} alerts a day"

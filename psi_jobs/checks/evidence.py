@@ -11,6 +11,8 @@ from psi_jobs.domain.counts import WHOLE, Counts, FeatureCounts, counts_of, rows
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import Problem
 from psi_jobs.domain.results import Result
+from psi_jobs.domain.signals import SignalBasis
+from psi_jobs.domain.usual import UsualShare
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,15 @@ class Evidence:
     results: Sequence[Result]
     features: Sequence[str]  # those that are monitored, and that no check has found unmeasured
     observed: Observations
+    basis: SignalBasis
 
     @property
     def rows(self) -> int:
         return self.current[WHOLE].rows
+
+    def usual_share(self, feature: str, name: str) -> UsualShare | None:
+        """Return the limits of a share that a check's `watched_shares` names."""
+        return self.baseline.usual.shares.get(feature, {}).get(name)
 
     def counted_features(self) -> Iterator[tuple[Feature, FeatureCounts, FeatureCounts]]:
         """Yield each feature that has rows, with its counts in the baseline and in the period."""

@@ -1,8 +1,12 @@
 """Check that a flag which is rarely raised has not gone quiet. PSI would hardly notice."""
 
 from collections.abc import Iterator
+from functools import partial, reduce
+from itertools import takewhile
 
 from psi_jobs.checks.evidence import Evidence
+from psi_jobs.checks.shares import ShareOf, WatchedShare
+from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.bins import NumericBins
 from psi_jobs.domain.counts import WHOLE, FeatureCounts, LevelCounts, rows_in
 from psi_jobs.domain.periods import DAY, Period
@@ -31,33 +35,46 @@ class Kinds(Kind):
     )
 
 
+def watched_shares(feature: Feature, baseline: FeatureCounts) -> dict[str, ShareOf]:
+    """Return the share of rows on which the flag is raised, if the feature is a rare flag."""
+    resting = _resting_value(baseline)
+    if _is_one_value(feature.bins, resting) and 0 < _raised(resting, baseline).value <= RARE_SHARE:
+        return {"raised": partial(_raised, resting)}
+    return {}
+
+
 def find_problems(evidence: Evidence) -> Iterator[Problem]:
-    for feature, baseline_counts, current_counts in evidence.counted_features():
-        resting = _resting_value(baseline_counts)
-        if not _is_one_value(feature.bins, resting):
-            continue
-        before, after = _raised(baseline_counts, resting), _raised(current_counts, resting)
-        if not (0 < before.value <= RARE_SHARE and _is_quiet(before, after)):
-            continue
-        significance = evidence.model.rules(feature.name).significance
-        alpha = adjusted_alpha(significance, len(evidence.features))
-        # One small night proves little, but a run of quiet ones does.
-        if not shares_differ(before, after, alpha):
-            earlier = Period.ending(evidence.period.start - DAY, POOLED_DAYS)
-            for counts in reversed(
-                evidence.observed.days_of(feature.name, WHOLE, earlier).values()
-            ):
-                day = _raised(counts, resting)
-                if not _is_quiet(before, day):
-                    break
-                after = Share(after.hits + day.hits, after.rows + day.rows)
-        expected = before.value * after.rows
-        message = (
+    for feature, before, after in evidence.counted_features():
+        for name, share_of in watched_shares(feature, before).items():
+            yield from _judge(
+                evidence, feature.name, name, share_of, share_of(before), share_of(after)
+            )
+
+
+def _judge(
+    evidence: Evidence, feature: str, name: str, share_of: ShareOf, before: Share, tonight: Share
+) -> Iterator[Problem]:
+    alpha = adjusted_alpha(evidence.model.rules(feature).significance, len(evidence.features))
+    watched = WatchedShare(
+        evidence,
+        feature,
+        share_of,
+        evidence.usual_share(feature, name),
+        has_moved=partial(_is_quiet, before),
+        is_beyond_chance=lambda share: shares_differ(before, share, alpha),
+    )
+    # One small night proves little, but a run of quiet ones does.
+    if watched.has_moved(tonight) and not watched.is_beyond_chance(tonight):
+        earlier = Period.ending(evidence.period.start - DAY, POOLED_DAYS)
+        days = reversed(evidence.observed.days_of(feature, WHOLE, earlier).values())
+        tonight = reduce(Share.plus, takewhile(watched.has_moved, map(share_of, days)), tonight)
+    if found := watched.judge(tonight):
+        after, expected = found.share, before.value * found.share.rows
+        sentence = (
             f"This rare flag went quiet: it {moved(before.value, after.value)} of rows "
             f"({plural(after.hits, 'row')}, where about {expected:,.0f} were expected)."
         )
-        key = AlertKey(Kinds.RARE_FLAG, feature.name)
-        yield Problem(key, message, shares_differ(before, after, alpha))
+        yield found.problem(AlertKey(Kinds.RARE_FLAG, feature), sentence)
 
 
 def _rows_by_value(counts: FeatureCounts) -> dict[Value, int]:
@@ -82,7 +99,7 @@ def _is_one_value(bins: NumericBins | None, resting: Value | None) -> bool:
     return True
 
 
-def _raised(counts: FeatureCounts, resting: Value | None) -> Share:
+def _raised(resting: Value | None, counts: FeatureCounts) -> Share:
     hits = sum(rows for value, rows in _rows_by_value(counts).items() if value != resting)
     return Share(hits, rows_in(counts))
 

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from psi_jobs.checks.evidence import Evidence
 from psi_jobs.domain.counts import has_segments
 from psi_jobs.domain.problems import AlertKey, Kind, Policy, Problem, Scope
+from psi_jobs.domain.signals import MONTH_DAYS
 from psi_jobs.phrases import percent
 from psi_jobs.stats.noise import Share, adjusted_alpha, shares_differ
+from psi_jobs.stats.signals import pooled_days
 
 
 class Kinds(Kind):
@@ -43,4 +45,24 @@ def find_problems(evidence: Evidence) -> Iterator[Problem]:
             after = Share(0, evidence.rows)
             kind = Kinds.VANISHED
             message = f"{segment} has no rows. It was {percent(before.value)} of the baseline."
-        yield Problem(AlertKey(kind, segment=segment), message, shares_differ(before, after, alpha))
+        key = AlertKey(kind, segment=segment)
+        if not shares_differ(before, after, alpha):
+            yield Problem(key, message, is_certain=False)
+        elif kind is Kinds.VANISHED and _is_resting(evidence, segment):
+            message += " It often has none on such a day."
+            yield Problem(key, message, is_certain=False, is_usual=True)
+        else:
+            yield Problem(key, message)
+
+
+def _is_resting(evidence: Evidence, segment: str) -> bool:
+    """Say whether every day of the period is one on which the segment may well have no rows."""
+    if evidence.model.alerts_on_breach():
+        return False
+    weekdays = evidence.baseline.usual.resting.get(segment, ())
+    period, basis, counts = evidence.period, evidence.basis, evidence.observed.counts
+    if not all(day.weekday() in weekdays or day in basis.holidays for day in period.days()):
+        return False
+    # One that comes and goes on every weekday must still be missed in the end.
+    month = pooled_days(period, basis, MONTH_DAYS)
+    return not month or any(segment in counts[day] for day in reversed(month))

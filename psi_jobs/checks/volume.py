@@ -1,19 +1,37 @@
 """Check that the day has rows, and about as many as usual."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import date
+from itertools import chain
 from statistics import median
-from typing import NamedTuple
 
 from psi_jobs.checks.evidence import Evidence
+from psi_jobs.domain.counts import WHOLE, Counts, LevelCounts
+from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import AlertKey, Gap, Kind, Policy, Problem, Scope
+from psi_jobs.domain.signals import WEEK_DAYS
 from psi_jobs.phrases import percent, plural
+from psi_jobs.stats.volume import (
+    DAYS_FOR_A_RHYTHM,
+    LEAST_TOLERANCE,
+    USUAL_DAYS,
+    DailyRows,
+    crept_to,
+    factor_between,
+    is_beyond_chance,
+    learn_rhythm,
+    places_in_month,
+    shares_of_reference,
+    usual_rows,
+)
 
-FACTOR = 2  # half or twice the usual rows is a problem
-USUAL_WEEKS = 4
-USUAL_DAYS = 7 * USUAL_WEEKS
-ENOUGH_WEEKS = 3  # with this many recent weeks, the baseline's days are no longer used
+DAYS_NEEDED = 371  # of rows: with no days in the baseline, the oldest of these stand in for it
+REFERENCE_DAYS = 91
+# A slide begins at the first share of the baseline's rows, and lasts while under the second.
+SLIDE_SHARE, RECOVERED_SHARE = 0.6, 0.7
+SLIDE_MEMORY_DAYS = 14
+LEAST_REPEATED_COUNTS = 20  # so many counts are all even by chance about once in a million times
 
 
 class Kinds(Kind):
@@ -40,13 +58,6 @@ class Kinds(Kind):
     )
 
 
-class UsualRows(NamedTuple):
-    """The rows to expect on a day, and the words for what that rests on."""
-
-    rows: float
-    basis: str
-
-
 def find_problems(evidence: Evidence) -> Iterator[Problem]:
     day = evidence.period.end
     if not evidence.rows:
@@ -56,26 +67,8 @@ def find_problems(evidence: Evidence) -> Iterator[Problem]:
         if _scores_on_most_days(evidence):
             message = f"There are no rows for {day}. PSI covers the window's earlier days only."
             yield Problem(AlertKey(Kinds.NO_DATA), message)
-    elif not evidence.model.is_idle(day):
-        yield from _unusual_volume(evidence)
-
-
-def usual_rows(
-    day: date, measured: Mapping[date, int], baseline: Mapping[date, int]
-) -> UsualRows | None:
-    """Take the median of the days most like this one. Empty days set no expectation."""
-    recent = {d: n for d, n in measured.items() if n and 0 < (day - d).days <= USUAL_DAYS}
-    known = {d: n for d, n in baseline.items() if n and d != day} | recent
-    same_weekday = sorted(d for d in known if d.weekday() == day.weekday())[-USUAL_WEEKS:]
-    if len(lately := [d for d in same_weekday if d in recent]) >= ENOUGH_WEEKS:
-        days, basis = lately, f"on recent {day:%A}s"
-    elif len(same_weekday) >= 2:
-        days, basis = same_weekday, f"on {day:%A}s"
-    elif known:
-        days, basis = sorted(known)[-USUAL_DAYS:], "a day"
     else:
-        return None
-    return UsualRows(median(known[d] for d in days), basis)
+        yield from _unusual_volume(evidence)
 
 
 def _scores_on_most_days(evidence: Evidence) -> bool:
@@ -89,15 +82,100 @@ def _scores_on_most_days(evidence: Evidence) -> bool:
 
 
 def _unusual_volume(evidence: Evidence) -> Iterator[Problem]:
-    day, measured = evidence.period.end, evidence.observed.rows
-    rows, usual = measured[day], usual_rows(day, measured, evidence.baseline.daily_rows)
-    if usual is None or usual.rows / FACTOR <= rows <= usual.rows * FACTOR:
-        return
+    model, day = evidence.model, evidence.period.end
+
+    def ordinary_days(rows: DailyRows) -> dict[date, int]:
+        return {d: n for d, n in rows.items() if n and d <= day and not model.is_holiday(d)}
+
+    measured, baseline = (
+        ordinary_days(evidence.observed.rows),
+        ordinary_days(evidence.baseline.daily_rows),
+    )
+    reference = baseline
+    if len(baseline) < DAYS_FOR_A_RHYTHM:
+        reference = baseline | {
+            d: measured[d] for d in sorted(measured)[:REFERENCE_DAYS] if d < day
+        }
+    jump = None if model.is_idle(day) else _jump(evidence, measured, baseline, reference)
+    slide = _slide(day, measured, reference)
+    is_day_off = model.is_idle(day) or model.is_holiday(day)
+    for problem in filter(None, (jump, slide)):
+        yield problem._replace(is_certain=False) if is_day_off else problem
+
+
+def _jump(
+    evidence: Evidence, measured: DailyRows, baseline: DailyRows, reference: DailyRows
+) -> Problem | None:
+    """Compare the day with the last few like it."""
+    model, day = evidence.model, evidence.period.end
+    rows, usual = evidence.observed.rows[day], usual_rows(day, measured, baseline)
+    if usual is None:
+        return None
     ratio = rows / usual.rows
     compared = f"{percent(ratio)} of" if ratio < 1 else f"{ratio:.1f} times"
     message = (
         f"{plural(rows, 'row')} on {day}: {compared} the usual {usual.rows:,.0f} {usual.basis}."
     )
-    # Four rows against a usual nine is chance.
-    is_certain = abs(rows - usual.rows) > 3 * math.sqrt(usual.rows)
-    yield Problem(AlertKey(Kinds.VOLUME), message, is_certain)
+    if ratio > LEAST_TOLERANCE and _is_repeated(evidence):
+        return Problem(
+            AlertKey(Kinds.VOLUME), f"{message} Every row seems to be there twice or more."
+        )
+    if factor_between(ratio, 1) <= (model.volume_tolerance or LEAST_TOLERANCE):
+        return None
+    rhythm = learn_rhythm(reference, model.is_holiday)
+    tolerance = model.volume_tolerance or rhythm.tolerance
+    factors = rhythm.factors(places_in_month(day, model.is_holiday))
+    if any(factor_between(ratio, factor) <= tolerance for factor in factors):
+        return None
+    # The last four weeks lag behind a slide or steady growth, so the last few days count too.
+    shares = shares_of_reference(
+        Period.ending(day, USUAL_DAYS), {**baseline, **measured}, reference
+    )
+    if day in shares and len(shares) > WEEK_DAYS:
+        *earlier, tonight = shares.values()
+        trend = crept_to(earlier, min(tolerance, rhythm.tolerance))
+        if any(factor_between(tonight / trend, factor) <= tolerance for factor in factors):
+            return None
+    message += f" The tolerance is a factor of {tolerance:.3g}."
+    return Problem(AlertKey(Kinds.VOLUME), message, is_beyond_chance(rows, usual.rows))
+
+
+def _is_repeated(evidence: Evidence) -> bool:
+    """Say whether all the day's counts are multiples of one number, and the baseline's are not."""
+    counts = _nonzero_counts(evidence.observed.counts[evidence.period.end])
+    if len(set(counts)) < LEAST_REPEATED_COUNTS or math.gcd(*counts) == 1:
+        return False
+    return math.gcd(*_nonzero_counts(evidence.baseline.counts)) == 1
+
+
+def _nonzero_counts(counts: Counts) -> list[int]:
+    features = counts[WHOLE].features.values()
+    each = (
+        found.counts.values() if isinstance(found, LevelCounts) else found for found in features
+    )
+    return list(filter(None, chain.from_iterable(each)))
+
+
+def _slide(day: date, measured: DailyRows, reference: DailyRows) -> Problem | None:
+    """Compare the last week with the baseline, as the last few weeks follow any slow change."""
+    daily = shares_of_reference(
+        Period.ending(day, SLIDE_MEMORY_DAYS + WEEK_DAYS), measured, reference
+    )
+    weekdays = len({known.weekday() for known in reference})
+
+    def of_the_week(end: date) -> float | None:
+        week = [daily[d] for d in Period.ending(end, WEEK_DAYS).days() if d in daily]
+        return median(week) if 2 * len(week) > weekdays else None
+
+    shares = list(map(of_the_week, Period.ending(day, SLIDE_MEMORY_DAYS).days()))
+    share = shares[-1]
+    if share is None or share >= RECOVERED_SHARE:
+        return None
+    weekly = weekdays * median(reference.values())
+    has_slid = any(earlier is not None and earlier <= SLIDE_SHARE for earlier in shares)
+    message = (
+        f"Over the week to {day}, a day had {percent(share)} of the rows that it had "
+        f"from {min(reference)} to {max(reference)}."
+    )
+    is_certain = has_slid and is_beyond_chance(share * weekly, weekly)
+    return Problem(AlertKey(Kinds.VOLUME, detail="slide"), message, is_certain)

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from typing import Any
 
-from psi_jobs.cli.output import Figures, ascii_json, print_table, psi_cell, say
+from psi_jobs.cli.output import Figures, ascii_json, print_table, psi_cell, say, signal_cell
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.problems import Failure
 from psi_jobs.domain.results import Result
@@ -27,19 +27,35 @@ class ResultsTable:
         shown = [
             (measurement.model, result)
             for result in measurement.results
-            if not result.segment or result.verdict.status.is_breach
+            if not result.segment or result.verdict.signal
         ]
         self._total += len(shown)
-        self._worst = sorted([*self._worst, *shown], key=lambda pair: pair[1].verdict.rank)
+        self._worst = sorted([*self._worst, *shown], key=_worst_first)
         del self._worst[TABLE_ROWS:]
 
     def print(self, summary: NightSummary) -> None:
         rows = [
-            (model, feature, segment, verdict.status, psi_cell(verdict.psi), verdict.current_rows)
+            (
+                model,
+                feature,
+                segment,
+                verdict.status,
+                psi_cell(verdict.psi),
+                verdict.current_rows,
+                signal_cell(verdict),
+            )
             for model, (feature, segment, _, verdict, _) in self._worst
         ]
         if rows:
-            headers = "Model", "Feature", "Segment", "Status", Figures("PSI"), Figures("Rows")
+            headers = (
+                "Model",
+                "Feature",
+                "Segment",
+                "Status",
+                Figures("PSI"),
+                Figures("Rows"),
+                "Signal",
+            )
             print_table(headers, rows)
         if self._total > TABLE_ROWS:
             say(f"{self._total - TABLE_ROWS:,} more, none of them worse, are in the report.")
@@ -72,6 +88,11 @@ class ResultsJson:
         print(f'],"problems":{ascii_json(list(map(_problem_json, summary.problems)))}}}')
 
 
+def _worst_first(shown: tuple[str, Result]) -> tuple[bool, int, float]:
+    verdict = shown[1].verdict
+    return not verdict.raises_alert and verdict.status.is_measured, *verdict.rank
+
+
 def _result_json(measurement: Measurement, result: Result) -> dict[str, Any]:
     verdict, lead = result.verdict, result.lead
     return {
@@ -82,6 +103,8 @@ def _result_json(measurement: Measurement, result: Result) -> dict[str, Any]:
         "period_end": measurement.period.end,
         "psi": verdict.psi,
         "status": verdict.status,
+        "signal": verdict.signal_level,
+        "signal_reason": verdict.signal and verdict.signal.sentence,
         "baseline_rows": verdict.baseline_rows,
         "current_rows": verdict.current_rows,
         "noise_bound": verdict.bound,

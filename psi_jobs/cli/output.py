@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from psi_jobs.domain.problems import Kind
+from psi_jobs.domain.results import Verdict
 from psi_jobs.phrases import one_line, psi_text
 
 COLOURS = {"critical": "bold red", "warning": "yellow", "error": "magenta", "no_data": "magenta"}
@@ -83,6 +84,12 @@ def decimals(value: float | None, places: int = 4) -> str:
 
 def psi_cell(value: float | None, places: int = 4) -> str:
     return "" if value is None else psi_text(value, places)
+
+
+def signal_cell(verdict: Verdict) -> str:
+    if verdict.signal:
+        return verdict.signal.level or f"none: {verdict.signal.rule}"
+    return "none: constant" if verdict.bins.is_constant else ""
 
 
 def _cell_text(value: Any) -> str:

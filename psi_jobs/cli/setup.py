@@ -89,16 +89,25 @@ def check(
     send_test: Annotated[
         bool, typer.Option("--send-test", help="Send every reader a test email.")
     ] = False,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Do not try the models on their baselines' days.")
+    ] = False,
     config: Config = None,
 ) -> None:
-    """Try the configuration against the warehouse, history and SMTP. It stores nothing."""
+    """Try the configuration against the warehouse, history and SMTP. It stores nothing.
+
+    It also tries each model on its baseline's own days, and says how many emails to expect.
+    """
     from psi_jobs.jobs.setup import check as job
 
     project, failures = project_from(config), []
     for subject, message, failure in job.try_configuration(
-        project, yesterday(project.timezone), send_test
+        project, yesterday(project.timezone), send_test, quick
     ):
-        say(f"{'FAILED' if failure else 'ok':6}  {subject}: {message}")
+        first, *rest = message.split("\n")
+        say(f"{'FAILED' if failure else 'ok':6}  {subject}: {first}")
+        for line in rest:
+            say(f"{'':10}{line}")
         failures += [failure] if failure else []
     raise typer.Exit(exit_status(failures))
 

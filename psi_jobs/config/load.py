@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -37,9 +38,7 @@ def load_project(path: Path | None = None, offline: bool = False) -> Project:
     try:
         project = Project.model_validate(values)
     except ValidationError as error:
-        mistakes: dict[KeyPath, str] = {}
-        for detail in error.errors():
-            mistakes.setdefault(*_place_and_wording(document, detail))
+        mistakes = mistakes_in(error, document.has)
         lines = [document.describe(key, message) for key, message in mistakes.items()]
         raise ConfigError("\n".join(lines[:MISTAKES_SHOWN])) from None
     project._document = document
@@ -71,11 +70,21 @@ def load_valid_sections(path: Path | None = None) -> tuple[RuntimeSettings, set[
     return settings, broken
 
 
-def _place_and_wording(document: Document, detail: ErrorDetails) -> tuple[KeyPath, str]:
+def mistakes_in(error: ValidationError, was_given: Callable[[KeyPath], bool]) -> dict[KeyPath, str]:
+    """Return the wording of the first mistake under each key."""
+    mistakes: dict[KeyPath, str] = {}
+    for detail in error.errors():
+        mistakes.setdefault(*_place_and_wording(was_given, detail))
+    return mistakes
+
+
+def _place_and_wording(
+    was_given: Callable[[KeyPath], bool], detail: ErrorDetails
+) -> tuple[KeyPath, str]:
     key: KeyPath = ()
     for part in detail["loc"]:
         # pydantic adds the names of a union's branches, which the file does not have.
-        if document.has((*key, part)) or detail["type"] == "missing":
+        if was_given((*key, part)) or detail["type"] == "missing":
             key = (*key, part)
     cause = detail.get("ctx", {}).get("error")
     if isinstance(cause, Mistake):

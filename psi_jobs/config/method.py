@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from psi_jobs.config import limits
 from psi_jobs.config.fields import Many, Mistake, Name, Section
-from psi_jobs.domain.method import Binning, EmptyBins, Rules, Strategy
+from psi_jobs.domain.method import AlertOn, Binning, EmptyBins, Rules, Strategy
 from psi_jobs.domain.names import find_name
 
 Probability = Annotated[float, Field(gt=0, lt=1)]
@@ -42,6 +42,9 @@ class Method(Section):
         0.001, description="α of the noise bound; null turns the bound off."
     )
     thresholds: Thresholds = Field(default_factory=Thresholds)
+    alert_on: AlertOn = Field(
+        "unusual", description="`breach` alerts on every breach, even one that is usual."
+    )
 
     @field_validator("edges", "quantiles")
     @classmethod
@@ -131,6 +134,11 @@ class Monitoring(Method):
     def rules(self, feature: str | None = None) -> Rules:
         """Return a feature's rules or, with no feature, those that the model gives by default."""
         return self._settings(feature)[1]
+
+    def alerts_on_breach(self, feature: str | None = None) -> bool:
+        override = self.overrides.get(find_name(feature or "", self.overrides) or "")
+        method = override if override and "alert_on" in override.model_fields_set else self
+        return method.alert_on == "breach"
 
     @cached_property
     def _selection(self) -> tuple[set[str], set[str]]:

@@ -18,6 +18,7 @@ from psi_jobs.config.fields import (
     Section,
     Zone,
 )
+from psi_jobs.config.holidays import Holiday, is_among
 from psi_jobs.config.method import Monitoring
 from psi_jobs.config.urls import DatabaseUrl
 from psi_jobs.domain.method import Binning
@@ -79,7 +80,6 @@ class BaselineRows(Rows):
 
     @property
     def period(self) -> Period | None:
-        """Return the period that ends on this day."""
         return Period(self.start, self.end) if self.start and self.end else None
 
 
@@ -102,13 +102,19 @@ class Model(Rows, Monitoring):
         0, ge=0, le=limits.LOOK_BACK_DAYS, description="Days by which the load runs behind."
     )
     idle_days: Many[IdleDay] = Field([], description="Weekdays and dates with no scoring.")
+    holidays: Many[Holiday] = Field(
+        [], description="A country, such as GB, or dates. One holiday alone raises no alert."
+    )
+    volume_tolerance: float | None = Field(
+        None, gt=1, description="The factor by which a day's rows may differ; default, learnt."
+    )
     segments: Many[Name] = Field(
         [], max_length=limits.SEGMENT_COLUMNS, description="Columns to split the rows by."
     )
     cutoffs: dict[Name, Cutoffs] = Field(
         {}, description="For a feature: values, and [low, high] bands, whose share is watched."
     )
-    importance: dict[Name, float] = Field({}, description="Orders findings, highest first.")
+    importance: dict[Name, float] = Field({}, description="Ranks findings, by √PSI × importance.")
     email: Recipients = Field(default_factory=Recipients)
 
     @model_validator(mode="after")
@@ -148,15 +154,25 @@ class Model(Rows, Monitoring):
 
     def rank(self, feature: str) -> tuple[bool, float]:
         """Return a sort key that puts the score first, and then the most important features."""
+        return not self.is_score(feature), -self.importance_of(feature)
+
+    def importance_of(self, feature: str) -> float:
         name = find_name(feature, self.importance)
-        return not self.is_score(feature), -abs(self.importance[name]) if name else 0.0
+        return abs(self.importance[name]) if name else 0.0
 
     def is_idle(self, day: date) -> bool:
-        return WEEKDAYS[day.weekday()] in self.idle_days or str(day) in self.idle_days
+        """A model that rests on some weekday rests on holidays too."""
+        if WEEKDAYS[day.weekday()] in self.idle_days or str(day) in self.idle_days:
+            return True
+        return any(idle in WEEKDAYS for idle in self.idle_days) and self.is_holiday(day)
+
+    def is_holiday(self, day: date) -> bool:
+        return is_among(day, self.holidays)
 
     def day_of(self, night: date) -> date:
         """Return the last day that a night measures, which is earlier if the load runs behind."""
         return night - self.lag_days * DAY
 
     def period(self, day: date) -> Period:
+        """Return the period that ends on this day."""
         return Period.ending(day, self.window_days)

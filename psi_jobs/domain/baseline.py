@@ -9,6 +9,7 @@ from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import WHOLE, Counts
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.periods import Period
+from psi_jobs.domain.usual import Usual
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Baseline(BaselineSummary):
 
     features: dict[str, Feature]
     counts: Counts
+    usual: Usual = field(default_factory=Usual)  # history keeps it apart, as it is learnt later
 
     @property
     def rows(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from operator import or_
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from psi_jobs.domain.bins import BinKind
 from psi_jobs.domain.method import Rules
@@ -22,6 +22,10 @@ class Bin(NamedTuple):
     current_share: float
     log_ratio: float
     contribution: float
+
+    def is_substitute(self, side: Literal["baseline", "current"]) -> bool:
+        """Say whether that side is empty, and has a share from the rule for empty bins."""
+        return not getattr(self, f"{side}_count") and bool(getattr(self, f"{side}_share"))
 
 
 @dataclass(slots=True)
@@ -64,6 +68,15 @@ class BinTable:
             self.labels, self.kinds, self.baseline_counts, self.current_counts, strict=True
         )
         return (Bin(*line, *figures) for line, figures in zip(counted, self.working(), strict=True))
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether every row on both sides has one value, so that the PSI could only be 0."""
+        return len(self) == 1 and self.kinds[0] in ("value", "level", "special")
+
+    @property
+    def has_substitutes(self) -> bool:
+        return any(row.is_substitute("baseline") or row.is_substitute("current") for row in self)
 
     def as_dicts(self) -> list[dict[str, Any]]:
         """Return the working as `run --json` and `compare` give it."""

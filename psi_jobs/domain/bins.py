@@ -61,7 +61,7 @@ class NumericBins:
         return [-math.inf, *self.cuts]
 
     @cached_property
-    def _bin_of_cell(self) -> list[int]:
+    def bin_of_cell(self) -> list[int]:
         special = {value: self.range_count + at for at, value in enumerate(self.specials)}
         return [
             *(special.get(start, bisect_right(self.edges, start)) for start in self.cell_starts),
@@ -69,8 +69,8 @@ class NumericBins:
         ]
 
     def total_by_bin(self, cells: Cells) -> list[int]:
-        totals = [0] * (self._bin_of_cell[-1] + 1)
-        for position, count in zip(self._bin_of_cell, cells, strict=True):
+        totals = [0] * (self.bin_of_cell[-1] + 1)
+        for position, count in zip(self.bin_of_cell, cells, strict=True):
             totals[position] += count
         return totals
 

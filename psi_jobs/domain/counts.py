@@ -1,7 +1,7 @@
 """Everything counted for one day or one baseline. Counts add up, so any period is a sum of days."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -57,6 +57,13 @@ def has_segments(counts: Counts) -> bool:
 
 def is_segment_of(segment: str, column: str) -> bool:
     return segment.startswith(f"{column}=")
+
+
+def only_features(counts: Counts, features: Collection[str]) -> Counts:
+    return {
+        segment: SegmentCounts(of.rows, {n: of.features[n] for n in features if n in of.features})
+        for segment, of in counts.items()
+    }
 
 
 def add_counts(days: Iterable[Counts]) -> Counts:

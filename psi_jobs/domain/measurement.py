@@ -8,6 +8,7 @@ from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import Gap, Problem
 from psi_jobs.domain.results import Result
+from psi_jobs.domain.signals import SignalBasis
 
 PROJECT = ""  # stands for the model's name in problems of the project as a whole
 
@@ -22,6 +23,7 @@ class Measurement:
     problems: Sequence[Problem] = ()
     baseline_id: int | None = None
     rows: int | None = None  # None when the model could not be counted at all
+    basis: SignalBasis | None = None  # it is not read back from history, unless for an audit
 
     @property
     def day(self) -> date:

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 Strategy = Literal["equal_frequency", "quantile", "equal_width", "custom"]
+AlertOn = Literal["unusual", "breach"]
 EmptyBins = Literal["half_count", "floor", "additive", "merge"]
 
 

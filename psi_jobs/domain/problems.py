@@ -46,6 +46,11 @@ class Policy(NamedTuple):
     only_casts_doubt: bool = False  # the email says "Warning", and not "Not fully checked"
     explains_drift: bool = False  # it raises no alert while its feature's drift alert is open
 
+    @property
+    def means_unchecked(self) -> bool:
+        """Whether readers are told that something was not checked, and not only warned."""
+        return self.scope is not Scope.VALUES and not self.only_casts_doubt
+
 
 class Kind(StrEnum):
     """The base of every enum of problems. A member is its stored name, and carries its policy."""
@@ -127,6 +132,11 @@ class AlertKey(NamedTuple):
     segment: str = WHOLE
     detail: str = ""  # tells apart problems that agree in the rest, such as two cut-offs
 
+    @property
+    def subject(self) -> str:
+        """Such as "amount in region=north". It is empty if the key is about a whole model."""
+        return " in ".join(filter(None, (self.feature, self.segment)))
+
 
 def drift_key(feature: str, segment: str = WHOLE) -> AlertKey:
     return AlertKey(DRIFT, feature, segment)
@@ -137,8 +147,9 @@ class Problem(NamedTuple):
 
     key: AlertKey
     message: str
-    # False when the signs are there but could be chance. That raises no alert and resolves none.
+    # False when the signs are there, but could be chance or are usual. That raises no alert.
     is_certain: bool = True
+    is_usual: bool = False  # it is beyond chance, but ordinary days go as far
 
     @property
     def policy(self) -> Policy:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from psi_jobs.domain.bin_table import NO_BINS, BinTable
 from psi_jobs.domain.causes import LikelyCause
 from psi_jobs.domain.method import Rules
+from psi_jobs.domain.signals import Signal, SignalLevel
 
 
 class Status(StrEnum):
@@ -56,6 +57,20 @@ class Verdict(NamedTuple):
     current_rows: int = 0
     note: str | None = None  # why it could not be counted, or has nothing to compare
     bins: BinTable = NO_BINS
+    signal: Signal | None = None  # every breach of a night has one, though it may have no level
+
+    @property
+    def signal_level(self) -> SignalLevel | None:
+        return self.signal and self.signal.level
+
+    @property
+    def raises_alert(self) -> bool:
+        return self.signal is not None and self.signal.raises_alert
+
+    @property
+    def is_usual_breach(self) -> bool:
+        """Whether it is over a threshold, but raises no alert."""
+        return self.status.is_breach and not self.raises_alert
 
     @property
     def rank(self) -> tuple[int, float]:
@@ -70,7 +85,7 @@ class Result(NamedTuple):
     segment: str
     rules: Rules
     verdict: Verdict
-    lead: LikelyCause | None = None  # only a breach has one
+    lead: LikelyCause | None = None  # only a breach or a signal has one
 
 
 class ResultColumns(NamedTuple):
@@ -88,3 +103,4 @@ class ResultColumns(NamedTuple):
     critical_threshold: Sequence[float]
     likely_cause: Sequence[str | None]
     message: Sequence[str]  # what moved, or else the note
+    signal: Sequence[str | None]

@@ -6,9 +6,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from psi_jobs.alerts.book import RETURN_NIGHTS, AlertBook, OnsetFinder, unknown_onset
 from psi_jobs.alerts.records import Alert, Change, Event, LoggedEvent, Severity, State
+from psi_jobs.config import limits
 from psi_jobs.domain.causes import CAUSES_BY_NAME, Pace
-from psi_jobs.domain.periods import Period
+from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.history.database import History, Row
 from psi_jobs.history.problems import key_columns, key_from
 from psi_jobs.history.tables import alerts, events, now
@@ -20,18 +22,47 @@ def open_alerts(history: History, model: str | None = None) -> list[Alert]:
     return list(map(_load_alert, history.rows(query)))
 
 
+def stored_book(
+    history: History, model: str, night: date, find_onset: OnsetFinder = unknown_onset
+) -> AlertBook:
+    """Open a model's book of alerts for one night."""
+    live = _open_or_resolved_since(history, model, night - RETURN_NIGHTS * DAY)
+    return AlertBook(model, night, live, find_onset, acknowledgements(history, night, model))
+
+
+def _open_or_resolved_since(history: History, model: str, night: date) -> list[Alert]:
+    # Two queries, as in `reported_since`.
+    resolved = alerts.c.closed_on.between(night, date.max) & (alerts.c.state == str(State.RESOLVED))
+    query = alerts.select().where(resolved, alerts.c.model == model).order_by(alerts.c.id)
+    still_open = open_alerts(history, model)
+    open_keys = {alert.key for alert in still_open}
+    closed = (
+        alert for alert in map(_load_alert, history.rows(query)) if alert.key not in open_keys
+    )
+    return [*closed, *still_open]
+
+
 def open_at(history: History, night: date) -> list[Alert]:
     """Return the alerts that had begun by that night and had not closed."""
     is_open = alerts.c.closed_on.is_(None) | (alerts.c.closed_on > night)
-    query = alerts.select().where(is_open, alerts.c.since <= night).order_by(alerts.c.id)
-    return list(map(_load_alert, history.rows(query)))
+    query = alerts.select().where(is_open, alerts.c.since <= night, ~_between_returns(night, night))
+    return list(map(_load_alert, history.rows(query.order_by(alerts.c.id))))
 
 
 def seen_during(history: History, model: str, period: Period) -> list[Alert]:
     overlaps = (alerts.c.since <= period.end) & (alerts.c.last_seen >= period.start)
-    return list(
-        map(_load_alert, history.rows(alerts.select().where(alerts.c.model == model, overlaps)))
-    )
+    query = alerts.select().where(alerts.c.model == model, overlaps, ~_between_returns(*period))
+    return list(map(_load_alert, history.rows(query)))
+
+
+def _between_returns(first: date, last: date) -> sa.ColumnElement[bool]:
+    """Match an alert that had resolved by the first night, and came back only after the last."""
+    earlier = events.alias()
+    its_events = (earlier.c.alert_id == alerts.c.id) & (earlier.c.night <= last)
+    latest = sa.select(sa.func.max(earlier.c.id)).where(its_events).correlate(alerts)
+    had_resolved = (events.c.kind == str(State.RESOLVED)) & (events.c.night <= first)
+    is_latest = events.c.id == latest.scalar_subquery()
+    return alerts.c.returned_on.is_not(None) & sa.exists().where(is_latest, had_resolved)
 
 
 def save(history: History, changed: Iterable[Alert], happened: Iterable[Event]) -> None:
@@ -57,13 +88,14 @@ def during(history: History, period: Period) -> list[LoggedEvent]:
     return _events(history, events.c.night.between(*period))
 
 
-def acknowledgements(history: History) -> dict[int, LoggedEvent]:
-    """Return the acknowledgement in force for each alert that has one."""
-    silenced = sa.select(alerts.c.id).where(
-        alerts.c.closed_on.is_(None), alerts.c.acknowledged_until.is_not(None)
-    )
-    found = _events(history, events.c.alert_id.in_(silenced) & events.c.until.is_not(None))
-    return {event.alert.id: event for event in found if event.alert}
+def acknowledgements(history: History, night: date, model: str | None = None) -> list[LoggedEvent]:
+    """Return those in force on that night. A later one on the same alert replaces an earlier."""
+    given = events.c.kind == str(State.ACKNOWLEDGED)
+    given = given if model is None else given & (events.c.model == model)
+    # None lasts longer than the limit, so older ones need not be read.
+    recent = events.c.night >= night - limits.ACKNOWLEDGE_DAYS * DAY
+    latest = {event.alert.id: event for event in _events(history, given & recent) if event.alert}
+    return [event for event in latest.values() if event.until and event.until >= night]
 
 
 def mark_reported(
@@ -127,6 +159,9 @@ def _alert_columns(alert: Alert) -> dict[str, Any]:
         "last_seen": alert.last_seen,
         "changed_on": alert.changed_on,
         "clear_days": alert.clear_days,
+        "quiet_days": alert.quiet_days,
+        "returned_on": alert.returned_on,
+        "folded": alert.folded,
         "acknowledged_until": alert.acknowledged_until,
         "closed_on": alert.closed_on,
     }
@@ -148,6 +183,9 @@ def _load_alert(row: Row) -> Alert:
         last_seen=row.last_seen,
         changed_on=row.changed_on,
         clear_days=list(map(date.fromisoformat, row.clear_days)),
+        quiet_days=list(map(date.fromisoformat, row.quiet_days)),
+        returned_on=row.returned_on,
+        folded={name: date.fromisoformat(day) for name, day in row.folded.items()},
         acknowledged_until=row.acknowledged_until,
         closed_on=row.closed_on,
     )

@@ -8,7 +8,7 @@ from pydantic_core import from_json, to_json
 from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.bins import NumericBins
 from psi_jobs.domain.columns import ColumnType
-from psi_jobs.domain.counts import Counts, LevelCounts, SegmentCounts
+from psi_jobs.domain.counts import Counts, FeatureCounts, LevelCounts, SegmentCounts
 from psi_jobs.domain.method import Binning
 
 # What reading a damaged row can raise.
@@ -39,14 +39,15 @@ def load_counts(text: str) -> Counts:
 
 def counts_from(parsed: dict[str, Any]) -> Counts:
     return {
-        name: SegmentCounts(
-            segment["rows"],
-            {
-                feature: LevelCounts(**counts) if isinstance(counts, dict) else counts
-                for feature, counts in segment["features"].items()
-            },
-        )
+        name: SegmentCounts(segment["rows"], features_from(segment["features"]))
         for name, segment in parsed.items()
+    }
+
+
+def features_from(parsed: dict[str, Any]) -> dict[str, FeatureCounts]:
+    return {
+        feature: LevelCounts(**counts) if isinstance(counts, dict) else counts
+        for feature, counts in parsed.items()
     }
 
 

@@ -31,7 +31,7 @@ class _StoredCounts(NamedTuple):
 
 
 class CountsOnDemand(Mapping[date, Counts]):
-    """The counts of some stored days. Each is read when it is first needed, as few ever are."""
+    """The counts of some stored days. Each is read when it is first needed, as some never are."""
 
     def __init__(self, history: History, days: Mapping[date, DayHeader]) -> None:
         self._history, self._days = history, days
@@ -71,6 +71,11 @@ def read_counts(history: History, day_id: int) -> Counts:
     return unpack_counts(history, stored.baseline_id, stored.counts)
 
 
+def read_many(history: History, ids: Iterable[int]) -> dict[date, Counts]:
+    in_order = sorted(by_id(history, ids), key=lambda header: header.day)
+    return {header.day: read_counts(history, header.id) for header in in_order}
+
+
 def row_counts(history: History, model: str, period: Period) -> dict[date, int]:
     """Return each day's rows, under whichever baseline counted it last."""
     query = select_record(DayHeader, tables.day_counts).where(_current(model, period))
@@ -82,6 +87,17 @@ def add(history: History, baseline: BaselineSummary, day: date, counts: Counts) 
     """Store a day's counts, and return their id."""
     earlier = _current_on(baseline, Period(day, day))
     history.run(tables.day_counts.update().where(earlier).values(superseded_at=now()))
+    return _insert(history, baseline, day, counts, is_baseline=False)
+
+
+def add_of_baseline(history: History, baseline: BaselineSummary, day: date, counts: Counts) -> int:
+    """Store one of the baseline's own days. Only its id will find it again."""
+    return _insert(history, baseline, day, counts, is_baseline=True)
+
+
+def _insert(
+    history: History, baseline: BaselineSummary, day: date, counts: Counts, is_baseline: bool
+) -> int:
     values = {
         "baseline_id": baseline.id,
         "model": baseline.model,
@@ -91,6 +107,7 @@ def add(history: History, baseline: BaselineSummary, day: date, counts: Counts) 
         "counted_at": now(),
         "counts": pack_counts(history, baseline.id, counts),
         "is_packed": True,
+        "is_baseline": is_baseline,
     }
     return history.insert(tables.day_counts, values)
 
@@ -100,6 +117,7 @@ def _current(model: str, period: Period) -> sa.ColumnElement[bool]:
         tables.day_counts.c.model == model,
         tables.day_counts.c.day.between(*period),
         tables.day_counts.c.superseded_at.is_(None),
+        ~tables.day_counts.c.is_baseline,
     )
 
 

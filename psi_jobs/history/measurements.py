@@ -1,13 +1,14 @@
 """Stored measurements. A rerun adds nothing, unless its counts or settings differ."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.periods import Period
+from psi_jobs.domain.signals import SignalBasis
 from psi_jobs.history import codec, problems, results
 from psi_jobs.history.database import History, select_record
 from psi_jobs.history.tables import measurements, now
@@ -34,14 +35,27 @@ class MeasurementHeader(NamedTuple):
         return Period(self.period_start, self.period_end)
 
 
+class StoredBasis(NamedTuple):
+    """A `SignalBasis` as history has it, with its days by their ids."""
+
+    limits_id: int | None
+    day_ids: list[int]
+    holidays: list[str]
+    on_breach: list[str]
+
+
 _HEADERS = select_record(MeasurementHeader, measurements)
 
 
-def add(history: History, measurement: Measurement, count_ids: Sequence[int] = ()) -> None:
+def add(
+    history: History, measurement: Measurement, day_ids: Mapping[date, int] | None = None
+) -> None:
     """Store a measurement, and supersede any that it differs from for the same period.
 
-    A failure to count never replaces a result. Its alert and event are its record.
+    `day_ids` has the stored days that it was computed from, unless it is a failure to count. Such
+    a failure never replaces a result: its alert and event are its record.
     """
+    count_ids = [day_ids[day] for day in measurement.period.days()] if day_ids else []
     start, end = measurement.period
     current = _current(measurement.model, Period(end, end)) & (measurements.c.period_start == start)
     digest = _digest(measurement, count_ids)
@@ -61,6 +75,7 @@ def add(history: History, measurement: Measurement, count_ids: Sequence[int] = (
         "digest": digest,
         "product_version": VERSION,
         "measured_at": now(),
+        "signal_basis": _stored_basis(measurement.basis, day_ids or {}),
     }
     measurement_id = history.insert(measurements, values)
     if measurement.baseline_id:
@@ -125,6 +140,13 @@ def load_day(
     return header and load(history, header, only)
 
 
+def stored_basis(history: History, header: MeasurementHeader) -> StoredBasis | None:
+    """Return what a measurement's signals rest on, or None if each was simply a breach."""
+    query = sa.select(measurements.c.signal_basis).where(measurements.c.id == header.id)
+    stored = history.scalar(query)
+    return stored and StoredBasis(**stored)
+
+
 def trend(
     history: History, model: str, period: Period, only: results.Condition
 ) -> list[results.NightlyPsi]:
@@ -140,8 +162,21 @@ def _current(model: str, ending: Period) -> sa.ColumnElement[bool]:
     )
 
 
+def _stored_basis(basis: SignalBasis | None, day_ids: Mapping[date, int]) -> dict[str, Any] | None:
+    if basis is None:
+        return None
+    ids, holidays = [day_ids[day] for day in basis.days], list(map(str, basis.holidays))
+    return StoredBasis(basis.usual_id, ids, holidays, list(basis.on_breach))._asdict()
+
+
 def _digest(measurement: Measurement, count_ids: Sequence[int]) -> str:
     """Digest what went in. Messages are left out: they can name a port or a time that varies."""
     judged = [(r.feature, tuple(r.rules), str(r.verdict.status)) for r in measurement.results]
     raised = [problem.key for problem in measurement.certain_problems]
-    return codec.digest([measurement.baseline_id, count_ids, judged, raised])
+    # A signal that only repeats its status adds nothing, so a digest of format 0001 still holds.
+    signals = [
+        (position, verdict.signal.level)
+        for position, verdict in enumerate(result.verdict for result in measurement.results)
+        if verdict.signal and str(verdict.signal.level) != verdict.status
+    ]
+    return codec.digest([measurement.baseline_id, count_ids, judged, raised, *signals])

@@ -17,6 +17,7 @@ def add(history: History, measurement_id: int, found: Sequence[Problem]) -> None
             "position": position,
             "message": problem.message,
             "is_certain": problem.is_certain,
+            "is_usual": problem.is_usual,
         }
         for position, problem in enumerate(found)
     ]
@@ -26,7 +27,7 @@ def add(history: History, measurement_id: int, found: Sequence[Problem]) -> None
 def load(history: History, measurement_id: int) -> list[Problem]:
     query = problems.select().where(problems.c.measurement_id == measurement_id)
     rows = history.rows(query.order_by(problems.c.position))
-    return [Problem(key_from(row), row.message, row.is_certain) for row in rows]
+    return [Problem(key_from(row), row.message, row.is_certain, row.is_usual) for row in rows]
 
 
 def key_columns(key: AlertKey) -> dict[str, Any]:

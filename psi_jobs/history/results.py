@@ -12,6 +12,7 @@ from psi_jobs.domain.causes import CAUSES_BY_NAME, LikelyCause
 from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.method import EmptyBins, Rules
 from psi_jobs.domain.results import Result, ResultColumns, Status, Verdict
+from psi_jobs.domain.signals import Signal, SignalLevel, SignalRule
 from psi_jobs.history import codec, tables
 from psi_jobs.history.bin_sets import number_bin_sets
 from psi_jobs.history.database import History, select_record
@@ -38,6 +39,8 @@ class _ResultRow(NamedTuple):
     note: str | None
     likely_cause: str | None
     what_moved: str | None
+    signal: str | None
+    signal_working: str | None
 
 
 class _BinColumns(NamedTuple):
@@ -68,12 +71,20 @@ def of_features(names: Collection[str]) -> Condition:
     return results.c.feature.in_(list(names))
 
 
+def of_feature_in_any_case(name: str) -> Condition:
+    return sa.func.lower(results.c.feature) == sa.func.lower(name)
+
+
 def with_status(*statuses: Status) -> Condition:
     return results.c.status.in_(list(map(str, statuses)))
 
 
-def with_psi_from(psi: float) -> Condition:
-    return results.c.psi >= psi
+def with_signal(*levels: SignalLevel) -> Condition:
+    return results.c.signal.is_not(None) & results.c.signal.in_(list(map(str, levels)))
+
+
+def raising_alerts() -> Condition:
+    return with_signal(SignalLevel.CRITICAL, SignalLevel.WARNING)
 
 
 def add(history: History, measurement_id: int, baseline_id: int, judged: Sequence[Result]) -> None:
@@ -97,6 +108,8 @@ def add(history: History, measurement_id: int, baseline_id: int, judged: Sequenc
         note=[verdict.note for verdict in verdicts],
         likely_cause=[result.lead and str(result.lead.cause) for result in judged],
         what_moved=[result.lead and result.lead.sentence for result in judged],
+        signal=[v.signal and v.signal.level and str(v.signal.level) for v in verdicts],
+        signal_working=[verdict.signal and _working(verdict.signal) for verdict in verdicts],
         bin_counts=[codec.json_text(verdict.bins.current_counts) for verdict in verdicts],
         bin_set=number_bin_sets(history, baseline_id, [verdict.bins for verdict in verdicts]),
     )
@@ -134,6 +147,13 @@ def nightly_psi(history: History, days: Mapping[int, date], only: Condition) -> 
         NightlyPsi(days[measurement_id], feature, segment or WHOLE, _STATUSES[status], psi)
         for measurement_id, feature, segment, status, psi in rows
     ]
+
+
+def having(history: History, measurement_ids: Collection[int], only: Condition) -> set[int]:
+    """Return those of the measurements that have such a result."""
+    query = sa.select(results.c.measurement_id).distinct()
+    query = query.where(results.c.measurement_id.in_(measurement_ids), only)
+    return {row.measurement_id for row in history.rows(query)}
 
 
 def worst_first(history: History, models: Mapping[int, str]) -> Iterator[ResultColumns]:
@@ -179,11 +199,27 @@ def _result(row: _ResultRow, bins: _BinColumns | None) -> Result:
         current_rows=row.current_rows,
         note=row.note,
         bins=_bin_table(bins, rules) if bins else NO_BINS,
+        signal=_signal(row) if row.signal or row.signal_working else None,
     )
     lead = None
     if row.likely_cause:
         lead = LikelyCause(CAUSES_BY_NAME[row.likely_cause], row.what_moved or "")
     return Result(row.feature, row.segment or WHOLE, rules, verdict, lead)
+
+
+def _working(signal: Signal) -> str | None:
+    """Under `alert_on: breach` the status is all the working that there is."""
+    if signal.rule is SignalRule.BREACH:
+        return None
+    return codec.json_text({name: getattr(signal, name) for name in Signal._fields[1:]})
+
+
+def _signal(row: _ResultRow) -> Signal:
+    level = SignalLevel(row.signal) if row.signal else None
+    if row.signal_working is None:
+        return Signal(level, SignalRule.BREACH)
+    working = from_json(row.signal_working)
+    return Signal(level, **working | {"rule": SignalRule(working["rule"])})
 
 
 def _bin_table(stored: _BinColumns, rules: Rules) -> BinTable:

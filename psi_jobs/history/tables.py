@@ -59,7 +59,23 @@ day_counts = Table(
     Column("counts", Text, nullable=False),
     # False only for a damaged row of format 0001, which the migration left as it was.
     Column("is_packed", sa.Boolean, nullable=False, server_default=sa.false()),
+    # A day of the baseline itself, which was counted only to learn from.
+    Column("is_baseline", sa.Boolean, nullable=False, server_default=sa.false()),
     Index("psi_day_counts_day", "model", "day"),
+)
+
+limits = Table(
+    "psi_limits",
+    metadata,
+    Column("id", sa.Integer, primary_key=True),
+    Column("baseline_id", ForeignKey("psi_baselines.id"), nullable=False),
+    Column("learnt_from", Text, nullable=False),
+    Column("window_days", sa.Integer, nullable=False),
+    Column("day_ids", sa.JSON, nullable=False),
+    Column("learnt_at", Instant, nullable=False),
+    Column("product_version", Text, nullable=False),
+    Column("limits", Text, nullable=False),
+    Index("psi_limits_baseline", "baseline_id"),
 )
 
 levels = Table(
@@ -100,6 +116,7 @@ measurements = Table(
     Column("product_version", Text, nullable=False),
     Column("measured_at", Instant, nullable=False),
     Column("superseded_at", Instant),
+    Column("signal_basis", sa.JSON(none_as_null=True)),  # NULL if every breach was a signal
     Index("psi_measurements_day", "model", "period_end"),
     # It covers only the rows that are not superseded. The migration says so; saying it here too
     # would load PostgreSQL's dialect into every command.
@@ -128,6 +145,9 @@ results = Table(
     Column("what_moved", Text),
     Column("bin_counts", Text, nullable=False),  # the period's rows in each bin of the set
     Column("bin_set", sa.Integer),  # its number among the baseline's; NULL if there are no bins
+    Column("signal", Text),
+    Column("signal_working", Text),
+    Index("psi_results_signal", "measurement_id", "signal"),  # of the rows that have one
 )
 
 problems = Table(
@@ -141,6 +161,7 @@ problems = Table(
     Column("detail", Text),
     Column("message", Text, nullable=False),
     Column("is_certain", sa.Boolean, nullable=False),
+    Column("is_usual", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 nights = Table(
@@ -177,6 +198,9 @@ alerts = Table(
     Column("clear_days", sa.JSON, nullable=False),
     Column("acknowledged_until", Date),
     Column("closed_on", Date),
+    Column("quiet_days", sa.JSON, nullable=False, server_default="[]"),
+    Column("folded", sa.JSON, nullable=False, server_default="{}"),
+    Column("returned_on", Date),
     Index("psi_alerts_open", "closed_on", "model"),
 )
 
@@ -197,6 +221,7 @@ events = Table(
     Column("reported_at", Instant),
     Index("psi_events_reported", "reported_on"),
     Index("psi_events_alert", "alert_id"),
+    Index("psi_events_kind", "kind", "night"),
 )
 
 messages = Table(

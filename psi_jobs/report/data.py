@@ -11,7 +11,7 @@ from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.domain.baseline import BaselineSummary
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.problems import AlertKey
-from psi_jobs.domain.results import Result, Status
+from psi_jobs.domain.results import Result, Status, Verdict
 
 TREND_DAYS = 14
 
@@ -25,10 +25,11 @@ class TrendPoint(NamedTuple):
 
 
 class DriftDetail(NamedTuple):
-    """The figures behind a drift alert: its latest breach, and its PSI over the last days."""
+    """The figures behind a drift alert: its latest signal, and its PSI over the last days."""
 
     breach: Result
     trend: Sequence[TrendPoint]
+    week: Verdict | None = None  # the last 7 days together, if a pooled signal is news
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,12 @@ class ModelNight:
     """One model on the night of the report."""
 
     model: Model
-    measurement: Measurement | None = None  # it may leave out segments that are not in breach
+    measurement: Measurement | None = None  # it may leave out segments that are calm
     measurement_id: int | None = None
     baseline: BaselineSummary | None = None
     is_idle: bool = False
+    early: Sequence[tuple[date, Result]] = ()  # each feature's latest early signal in the last week
+    constant: Collection[str] = ()  # the features that have one value, now and in the baseline
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class ReportData:
     events: Sequence[Event]  # those to tell
     acknowledgements: Mapping[int, Event] = field(default_factory=dict)  # by the alert's number
     drift: Mapping[tuple[str, AlertKey], DriftDetail] = field(default_factory=dict)  # by model too
+    is_rerun: bool = False  # of an old date
 
     def about(self, names: Collection[str]) -> "ReportData":
         """Narrow it to some models, for readers who may not see the others."""

@@ -1,7 +1,6 @@
 """Jinja, set up so that users' text stays text and a team's own templates come first."""
 
 import json
-from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import jinja2
 
 from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.errors import ConfigError
-from psi_jobs.phrases import listing, one_line, plural, psi_text, suggestion
+from psi_jobs.phrases import listing, one_line, plural, psi_text, short_day, suggestion
 from psi_jobs.version import VERSION
 
 BUILTIN = "builtin"
@@ -19,10 +18,6 @@ LONGEST_NAME = 80
 
 def _psi(value: float | None, digits: int = 2) -> str:
     return "–" if value is None else psi_text(value, digits)
-
-
-def _day(day: date) -> str:
-    return f"{day.day} {day:%b}"
 
 
 def _yaml(value: Any) -> str:
@@ -51,7 +46,7 @@ def environment(own_templates: Path | None = None) -> jinja2.Environment:
         "share": lambda share: "<0.1%" if 0 < share < 0.001 else f"{share:.1%}",
         "plural": plural,
         "listing": listing,
-        "day": _day,
+        "day": short_day,
         "yaml": _yaml,
         "commas": "{:,}".format,
         "name": lambda text: one_line(str(text), LONGEST_NAME),

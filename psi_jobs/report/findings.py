@@ -1,16 +1,23 @@
 """Alerts as a reader meets them: in order, with those that belong together shown as one."""
 
+import math
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from datetime import date
 from enum import StrEnum
 
 from psi_jobs.alerts.records import Alert, Event, Severity, State
 from psi_jobs.config.model import Model
 from psi_jobs.domain.causes import Pace
+from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.problems import DRIFT, Scope
 from psi_jobs.domain.results import Result
+from psi_jobs.domain.signals import WEEK_DAYS, Signal, SignalRule
+from psi_jobs.phrases import short_day
 from psi_jobs.report.charts import ShareBar, TrendBar, share_bars, trend_bars
 from psi_jobs.report.data import DriftDetail, ReportData
+from psi_jobs.report.model_line import ModelLine
 
 
 class Tone(StrEnum):
@@ -22,6 +29,11 @@ class Tone(StrEnum):
     STABLE = "stable"
     NEUTRAL = "neutral"
 
+    @property
+    def rank(self) -> int:
+        """A sort key that puts the worst first."""
+        return [Tone.CRITICAL, Tone.UNCHECKED, Tone.WARNING, Tone.NEUTRAL, Tone.STABLE].index(self)
+
 
 @dataclass(eq=False)
 class Finding:
@@ -29,10 +41,14 @@ class Finding:
 
     data: ReportData
     alert: Alert
-    model: Model | None
+    line: ModelLine | None  # its model's, unless it is about the project
     event: Event | None = None  # what happened to it tonight
     companions: list["Finding"] = field(default_factory=list)  # the rest of its incident
     side_effects: list["Finding"] = field(default_factory=list)  # other alerts on its feature
+
+    @property
+    def model(self) -> Model | None:
+        return self.line.night.model if self.line else None
 
     @property
     def is_drift(self) -> bool:
@@ -48,12 +64,7 @@ class Finding:
 
     @property
     def name(self) -> str:
-        key = self.alert.key
-        return (
-            " in ".join(filter(None, (key.feature, key.segment)))
-            or self.alert.model
-            or "All models"
-        )
+        return self.alert.key.subject or self.alert.model or "All models"
 
     @property
     def label(self) -> str:
@@ -70,6 +81,14 @@ class Finding:
     def is_recovering(self) -> bool:
         """Whether it was normal last night, and nothing else has happened to it."""
         return bool(self.alert.clear_days) and not self.event
+
+    @property
+    def is_active(self) -> bool:
+        return not (self.alert.acknowledged_until or self.is_recovering)
+
+    @property
+    def means_unchecked(self) -> bool:
+        return self.alert.key.kind.policy.means_unchecked
 
     @property
     def tone(self) -> Tone:
@@ -92,12 +111,48 @@ class Finding:
 
     @property
     def psi(self) -> float | None:
+        """The PSI that gave its latest signal. Show `psi_when` after it."""
+        if self._signal and self._signal.is_pooled:
+            return self._signal.psi
         return self.result.verdict.psi if self.result else None
 
     @property
+    def psi_when(self) -> str:
+        """Empty if that PSI is tonight's own."""
+        day, is_tonight = self.alert.last_seen, self.alert.last_seen == self._today
+        if self._signal and self._signal.is_pooled:
+            return f" over {self._signal.days} days" + (
+                "" if is_tonight else f" to {short_day(day)}"
+            )
+        return "" if is_tonight else f" on {short_day(day)}"
+
+    @property
+    def why(self) -> str:
+        """The sentence that explains its signal."""
+        signal = self._signal
+        if signal is None or signal.rule is SignalRule.BREACH:
+            return ""
+        if self.alert.last_seen == self._today:
+            return signal.sentence
+        return f"As of {short_day(self.alert.last_seen)}: {signal.sentence}"
+
+    @property
+    def score_remark(self) -> str:
+        is_about_a_feature = self.is_about_values and not self.is_score
+        segment = self.alert.key.segment if self.is_drift else WHOLE
+        return self.line.score_remark(segment) if self.line and is_about_a_feature else ""
+
+    @property
+    def _signal(self) -> Signal | None:
+        return self.result.verdict.signal if self.result else None
+
+    @property
+    def _today(self) -> date:
+        return self.model.day_of(self.data.night) if self.model else self.data.night
+
+    @property
     def age(self) -> int:
-        today = self.model.day_of(self.data.night) if self.model else self.data.night
-        return (today - self.alert.since).days + 1
+        return (self._today - self.alert.since).days + 1
 
     @property
     def cause(self) -> str | None:
@@ -117,27 +172,66 @@ class Finding:
 
     @property
     def bars(self) -> list[ShareBar]:
-        return share_bars(self.result.verdict) if self.result else []
+        return share_bars(self._drift.week or self._drift.breach.verdict) if self._drift else []
+
+    @property
+    def chart_title(self) -> str:
+        if self._drift and self._drift.week:
+            return f"{WEEK_DAYS} days"
+        return "Now" if self.alert.last_seen == self._today else short_day(self.alert.last_seen)
 
     @property
     def trend(self) -> list[TrendBar]:
         return trend_bars(self._drift.trend, self._drift.breach.rules) if self._drift else []
 
     @property
-    def order(self) -> tuple[bool, int, bool, float, float]:
-        """A sort key: the score, then the most severe, the most important, and the largest PSI."""
-        is_feature, importance = (
-            self.model.rank(self.alert.key.feature) if self.model else (True, 0)
+    def seriousness(self) -> int:
+        """What was not checked outranks what moved, as it may be the cause."""
+        scope = self.alert.key.kind.policy.scope
+        return (
+            self.alert.severity.rank
+            if self.is_about_values
+            else len(Severity) + Scope.VALUES - scope
         )
-        severity = (
-            self.alert.severity.rank if self.is_about_values else -self.alert.key.kind.policy.scope
+
+    @property
+    def order(self) -> tuple[bool, bool, float, int, bool, float]:
+        """A sort key within one model: the score, √PSI × importance, and then the worst."""
+        importance = self.model.importance_of(self.alert.key.feature) if self.model else 0.0
+        impact = math.sqrt(self.psi or 0) * importance
+        is_segment = bool(self.alert.key.segment)
+        is_feature = self.is_about_values and not self.is_score
+        return (
+            self.is_about_values,
+            is_feature,
+            -impact,
+            -self.seriousness,
+            is_segment,
+            -(self.psi or 0),
         )
-        return is_feature, -severity, bool(self.alert.key.segment), importance, -(self.psi or 0)
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    """Keep each model's own order, and let the models take turns, the most serious first.
+
+    Importances of different models cannot be compared, and one model must not fill the email.
+    """
+    by_model: dict[str, list[Finding]] = defaultdict(list)
+    for finding in sorted(findings, key=lambda finding: finding.order):
+        by_model[finding.alert.model].append(finding)
+    places: dict[Finding, tuple[int, int]] = {}
+    for of_model in by_model.values():
+        # One that ranks above a critical finding goes among the critical ones.
+        worst = -1
+        for turn, finding in reversed(list(enumerate(of_model))):
+            worst = max(worst, finding.seriousness)
+            places[finding] = -worst, turn
+    return sorted(places, key=places.__getitem__)
 
 
 def arrange(findings: Iterable[Finding]) -> list[Finding]:
     """Sort, and fold each incident into its first finding."""
-    ordered = sorted(findings, key=lambda finding: finding.order)
+    ordered = in_order(findings)
     drifting = {
         (f.alert.model, f.alert.key.feature): f
         for f in ordered
@@ -150,7 +244,7 @@ def arrange(findings: Iterable[Finding]) -> list[Finding]:
             host.side_effects.append(finding)
         elif (first := incidents.setdefault(_incident(finding), finding)) is not finding:
             first.companions.append(finding)
-    return list(incidents.values())
+    return in_order(incidents.values())
 
 
 def _incident(finding: Finding) -> Hashable:

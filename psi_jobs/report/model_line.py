@@ -1,19 +1,34 @@
 """What the nightly report says about one model as a whole."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from psi_jobs.domain.results import Result, Status
-from psi_jobs.phrases import plural
+from psi_jobs.alerts.records import Alert
+from psi_jobs.domain.counts import WHOLE
+from psi_jobs.domain.problems import AlertKey, Scope, drift_key
+from psi_jobs.domain.results import Result, Status, Verdict
+from psi_jobs.domain.signals import OVER_THE_WEEK, over_days
+from psi_jobs.phrases import plural, psi_text
 from psi_jobs.report.data import ModelNight
+
+
+class Remark(NamedTuple):
+    """Something that a report lists, although it raises no alert."""
+
+    model: str
+    name: str
+    sentence: str
 
 
 @dataclass
 class ModelLine:
-    """One model's entry in the list of what was checked, and its footnote."""
+    """One model's row in the report, its remarks and its footnote."""
 
     night: ModelNight
+    alerts: Sequence[Alert] = ()  # the open ones, of any model
 
     @cached_property
     def results(self) -> list[Result]:
@@ -46,7 +61,86 @@ class ModelLine:
     @property
     def segment_breaches(self) -> list[Result]:
         results = self.night.measurement.results if self.night.measurement else []
-        return [result for result in results if result.segment and result.verdict.status.is_breach]
+        return [result for result in results if result.segment and result.verdict.signal]
+
+    @property
+    def score_psi(self) -> float | None:
+        score = self._scores.get(WHOLE)
+        return score.psi if score else None
+
+    def score_remark(self, segment: str) -> str:
+        """Say whether the score moved too, in a segment or in the whole population."""
+        if not self.night.model.score or self.night.is_idle:
+            return ""
+        score, where = self._scores.get(segment), " there" if segment else ""
+        if score is None or score.psi is None:
+            return f"The score could not be judged{where}."
+        psi = f"PSI {psi_text(score.psi, 3)}"
+        if score.signal and score.signal.level:
+            psi = (
+                f"PSI {psi_text(score.signal.psi, 3)} {over_days(score.signal.days)}"
+                if score.signal.is_pooled
+                else psi
+            )
+            return f"The score moved{' too' if score.raises_alert else ' a little'}{where} ({psi})."
+        if not segment and self._score_has_a_problem:
+            return f"The score moved too, at a cut-off or an end of its range ({psi})."
+        if score.status is Status.INCONCLUSIVE:
+            return f"The score could not be judged{where}."
+        if score.status.is_breach:
+            return f"The score is over its threshold{where}, but no more than usual ({psi})."
+        return f"The score did not move{where} ({psi})."
+
+    @cached_property
+    def usual(self) -> list[Remark]:
+        """The breaches and watched shares that raise nothing, as ordinary days go as far."""
+        measured = self.night.measurement
+        if measured is None or self.night.is_idle:
+            return []
+        breaches = sorted(
+            (result for result in measured.results if result.verdict.is_usual_breach),
+            key=lambda result: (bool(result.segment), result.verdict.rank),
+        )
+        found = [
+            (drift_key(r.feature, r.segment), r.verdict.signal.sentence)
+            for r in breaches
+            if r.verdict.signal
+        ]
+        found += [
+            (problem.key, problem.message) for problem in measured.problems if problem.is_usual
+        ]
+        return [self._remark(key, sentence) for key, sentence in found if key not in self._open]
+
+    @cached_property
+    def early(self) -> list[Remark]:
+        remarks = []
+        for day, (feature, _, _, verdict, lead) in self.night.early:
+            if verdict.signal and drift_key(feature) not in self._open:
+                is_tonight = self.night.measurement and day == self.night.measurement.day
+                when = "" if is_tonight else f"Last seen on {day}. "
+                moved = f" {lead.sentence.removeprefix(OVER_THE_WEEK)}" if lead else ""
+                remarks.append(
+                    self._remark(drift_key(feature), when + verdict.signal.sentence + moved)
+                )
+        return remarks
+
+    def _remark(self, key: AlertKey, sentence: str) -> Remark:
+        return Remark(self.night.model.name, key.subject, sentence)
+
+    @cached_property
+    def _open(self) -> set[AlertKey]:
+        return {alert.key for alert in self.alerts if alert.model == self.night.model.name}
+
+    @cached_property
+    def _scores(self) -> dict[str, Verdict]:
+        results = self.night.measurement.results if self.night.measurement else []
+        return {r.segment: r.verdict for r in results if self.night.model.is_score(r.feature)}
+
+    @cached_property
+    def _score_has_a_problem(self) -> bool:
+        problems = self.night.measurement.certain_problems if self.night.measurement else []
+        about_values = (p.key.feature for p in problems if p.policy.scope is Scope.VALUES)
+        return any(map(self.night.model.is_score, about_values))
 
     @property
     def footnote(self) -> str:

@@ -17,6 +17,7 @@ HEADER = (
     "model", "feature", "segment", "kind", "status", "psi", "period_start", "period_end",
     "baseline_rows", "current_rows", "noise_bound", "warning_threshold", "critical_threshold",
     "baseline_version", "likely_cause", "message", "alert", "alert_state", "alert_since",
+    "signal",
 )  # fmt: skip
 _USERS_TEXT = ("model", "feature", "segment", "message")
 

@@ -1,113 +1,127 @@
-"""A night in the order that it is read: the verdict, then what needs a look, then the rest."""
+"""A night in the order that it is read: the news in a word, each model, the news, the rest."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable
-from enum import Enum, auto
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from psi_jobs.alerts.records import Alert, Event, State
-from psi_jobs.domain.problems import Scope
-from psi_jobs.phrases import plural
+from psi_jobs.domain.measurement import PROJECT
+from psi_jobs.phrases import one_line, plural
 from psi_jobs.report.data import ReportData
-from psi_jobs.report.findings import Finding, Tone, arrange
-from psi_jobs.report.model_line import ModelLine
+from psi_jobs.report.findings import Finding, Tone, arrange, in_order
+from psi_jobs.report.headline import RESOLVED, STILL_OPEN, Headline, level_of_news, state_of
+from psi_jobs.report.model_line import ModelLine, Remark
+
+LONGEST_NAME_IN_SUBJECT = 60
 
 
-class Headline(NamedTuple):
-    """The worst state of a night in a word or two, and the tone to show it in."""
+class ModelRow(NamedTuple):
+    """One model's row in the table that opens a report."""
 
-    words: str
-    tone: Tone
-
-
-class _Section(Enum):
-    UNCHECKED = auto()
-    FRESH = auto()
-    ONGOING = auto()
-    ACKNOWLEDGED = auto()
+    line: ModelLine
+    state: Headline
+    new: int  # alerts that are new, worse or back
+    open: int  # those included
 
 
 class NightlyView:
     """What the nightly templates show. They know it as `digest`."""
 
     def __init__(self, data: ReportData) -> None:
-        self.night, self._airflow_url = data.night, data.settings.airflow_url
-        self.models = [ModelLine(night) for night in data.models]
+        self.night, self.is_rerun = data.night, data.is_rerun
+        self._airflow_url = data.settings.airflow_url
+        lines = {night.model.name: ModelLine(night, data.alerts) for night in data.models}
+        self.models = list(lines.values())
         self.checked = sum(line.checked for line in self.models)
         self.total = sum(len(line.results) for line in self.models)
         self.not_judged = sum(len(line.not_judged) for line in self.models)
         self.not_run = sum(not line.was_run for line in self.models)
-        configured = {night.model.name: night.model for night in data.models}
 
         def finding(alert: Alert, event: Event | None) -> Finding:
-            return Finding(data, alert, configured.get(alert.model), event)
+            return Finding(data, alert, lines.get(alert.model), event)
 
         def closed_as(state: State) -> list[Finding]:
-            return [finding(e.alert, e) for e in data.events if e.alert and e.kind is state]
+            """One that has come back since is among the open alerts instead."""
+            last = {_identity(e.alert): e for e in data.events if e.alert and e.kind is state}
+            return [finding(e.alert, e) for e in last.values() if e.alert and e.alert.closed_on]
 
         raised_by = _raising_events(data.events)
         self._open = [finding(alert, raised_by.get(_identity(alert))) for alert in data.alerts]
-        self.unchecked = self._arranged(_Section.UNCHECKED)
-        self.fresh = self._arranged(_Section.FRESH)
-        self.ongoing = self._arranged(_Section.ONGOING)
-        self.acknowledged = self._arranged(_Section.ACKNOWLEDGED)
-        self.resolved = closed_as(State.RESOLVED)
+        self._active = [one for one in self._open if one.is_active]
+        self._raised = [one for one in self._active if one.event]
+        self.unchecked = arrange(one for one in self._raised if not one.is_about_values)
+        self.fresh = arrange(one for one in self._raised if one.is_about_values)
+        old = in_order(one for one in self._open if not (one.is_active and one.event))
+        self.ongoing = [one for one in old if not one.alert.acknowledged_until]
+        self.acknowledged = [one for one in old if one.alert.acknowledged_until]
+        self.resolved = in_order(closed_as(State.RESOLVED))
         self.superseded = closed_as(State.SUPERSEDED)
         self.changes = [event for event in data.events if not event.alert]
-        self._came_and_went = any(_identity(one.alert) in raised_by for one in self.resolved)
-        self._active = [
-            one for one in self._open if not (one.alert.acknowledged_until or one.is_recovering)
-        ]
-
-    def _arranged(self, section: _Section) -> list[Finding]:
-        return arrange(finding for finding in self._open if _section_of(finding) is section)
+        self._came_and_went = [one for one in self.resolved if _identity(one.alert) in raised_by]
+        self._good_news = [one for one in self.resolved if one.event and one.event.is_news]
 
     @cached_property
     def verdict(self) -> Headline:
-        policies = [finding.alert.key.kind.policy for finding in self._active]
-        has_gaps = any(p.scope is not Scope.VALUES and not p.only_casts_doubt for p in policies)
-        is_due = any(not line.night.is_idle for line in self.models)
-        if any(finding.tone is Tone.CRITICAL for finding in self._active):
-            return Headline("Critical", Tone.CRITICAL)
-        if has_gaps or self.not_run:
-            return Headline("Not fully checked" if self.checked else "Not checked", Tone.UNCHECKED)
-        if self._active:
-            return Headline("Warning", Tone.WARNING)
-        if any(finding.alert.acknowledged_until for finding in self._open):
-            return Headline("Acknowledged", Tone.NEUTRAL)
-        if is_due and not self.checked:
-            return Headline("Not checked", Tone.UNCHECKED)
-        if self._open:
-            return Headline("Recovering", Tone.NEUTRAL)
-        if self.not_judged:
-            return Headline("Partly inconclusive", Tone.NEUTRAL)
-        return Headline("Stable", Tone.STABLE) if is_due else Headline("No scoring", Tone.NEUTRAL)
+        """The worst that holds now, old alerts included."""
+        return state_of(self.models, self._open)
+
+    @cached_property
+    def headline(self) -> Headline:
+        """The level of the news. An alert that readers have heard of does not set it again."""
+        if self.is_rerun:
+            return self.verdict
+        if self._raised:
+            return level_of_news(self.models, self._raised)
+        if self._good_news or self._came_and_went:
+            return RESOLVED
+        is_backlog = self._active and self.verdict.tone is not Tone.UNCHECKED
+        return STILL_OPEN if is_backlog else self.verdict
+
+    @cached_property
+    def rows(self) -> list[ModelRow]:
+        """Those with news come first, and then the worst."""
+        by_model = defaultdict(list)
+        for finding in self._open:
+            by_model[finding.alert.model].append(finding)
+        rows = []
+        for line in self.models:
+            findings = by_model[line.night.model.name]
+            new = sum(bool(one.is_active and one.event) for one in findings)
+            rows.append(ModelRow(line, state_of([line], findings), new, len(findings)))
+        return sorted(rows, key=lambda row: (not row.new, row.state.tone.rank, -row.open))
+
+    @cached_property
+    def usual(self) -> list[Remark]:
+        return [remark for line in self.models for remark in line.usual]
+
+    @cached_property
+    def early(self) -> list[Remark]:
+        return [remark for line in self.models for remark in line.early]
 
     @cached_property
     def counts(self) -> list[str]:
-        """How many alerts are in each state, such as "2 new"."""
-        states = Counter(finding.state for finding in self._open)
-        states[State.RESOLVED] = len(self.resolved)
-        return [f"{states[state]:,} {state}" for state in State if states[state]]
+        """How many alerts are in each state, such as "2 new", and how many breaches raised none."""
+        usual = [f"{len(self.usual):,} over the threshold but usual"] if self.usual else []
+        return [*_counts(self._open, self.resolved), *usual]
 
     @property
     def has_alerts(self) -> bool:
         """Whether any open alert has a number, and so could be acknowledged."""
-        return any(finding.alert.id for finding in self._open)
+        return not self.is_rerun and any(finding.alert.id for finding in self._open)
 
     @property
     def breaches(self) -> list[Finding]:
-        return sorted((one for one in self._open if one.result), key=lambda one: one.order)
+        return in_order(one for one in self._open if one.result)
 
     def charted(self, most: int) -> list[Finding]:
-        """What is new gets the charts. A night with little news has room for older alerts'."""
-        fresh = [one for one in self.fresh[:most] if one.result]
-        ongoing = [one for one in self.ongoing[:most] if one.result and not one.alert.clear_days]
-        return fresh + ongoing[: max(0, most - 2 - len(self.fresh))]
+        """Only news gets a chart."""
+        return [one for one in self.fresh[:most] if one.result]
 
     @property
     def acknowledge_url(self) -> str | None:
+        if self.is_rerun:
+            return None
         return self._airflow_url and f"{self._airflow_url}/dags/psi_acknowledge"
 
     @property
@@ -120,25 +134,40 @@ class NightlyView:
 
     @property
     def subject(self) -> str:
+        """It is about the models that have news or, if none has, about them all."""
+        news = [*self._raised, *self._good_news, *self._came_and_went]
+        names = {one.alert.model for one in news}
+        if not names or PROJECT in names:
+            names = {PROJECT, *(line.night.model.name for line in self.models)}
+        parts = _counts(
+            *([f for f in some if f.alert.model in names] for some in (self._open, self.resolved))
+        )
         is_partial = (
             self.checked < self.total or self.verdict.tone is Tone.UNCHECKED or self.not_run
         )
-        parts = [*self.counts, *([self.coverage] if is_partial or not self.counts else [])]
-        return f"[PSI] {self.verdict.words}: {', '.join(parts)} ({self.night})"
+        if is_partial or not parts:
+            parts.append(self.coverage)
+        models = sorted(names - {PROJECT})
+        if len(models) == 1:
+            parts.insert(0, one_line(models[0], LONGEST_NAME_IN_SUBJECT))
+        elif models:
+            parts.insert(0, plural(len(models), "model"))
+        when = f"rerun of {self.night}" if self.is_rerun else self.night
+        return f"[PSI] {self.headline.words}: {', '.join(parts)} ({when})"
 
     @cached_property
     def news(self) -> list[Finding]:
-        return [f for f in (*self.unchecked, *self.fresh) if any(one.event for one in f.everything)]
+        return [*self.unchecked, *self.fresh]
 
     @property
     def headlines(self) -> list[Finding]:
         """A few of the news, with room for both what failed and what moved."""
-        failed = [finding for finding in self.news if not finding.is_about_values]
-        moved = [finding for finding in self.news if finding.is_about_values]
-        return [*failed[:2], *moved, *failed[2:]][:4]
+        return [*self.unchecked[:2], *self.fresh, *self.unchecked[2:]][:4]
 
     @property
     def call_to_action(self) -> str:
+        if self.is_rerun:
+            return "This is a rerun of an old date. It changed no alert, and was sent to nobody."
         if self.news:
             return f"Action needed: {plural(len(self.news), 'finding')} to look at."
         if self._active:
@@ -151,8 +180,14 @@ class NightlyView:
         return "No action needed."
 
 
+def _counts(open_findings: Sequence[Finding], resolved: Sequence[Finding]) -> list[str]:
+    states = Counter(finding.state for finding in open_findings)
+    states[State.RESOLVED] = len(resolved)
+    return [f"{states[state]:,} {state}" for state in State if states[state]]
+
+
 def _identity(alert: Alert) -> Hashable:
-    """The alerts in an old date's report are not stored, and so have no number."""
+    """An alert that is not stored has no number."""
     return alert.id or (alert.model, alert.key)
 
 
@@ -160,16 +195,6 @@ def _raising_events(events: Iterable[Event]) -> dict[Hashable, Event]:
     """An alert that began and then escalated since the last message is new to its reader."""
     first: dict[Hashable, Event] = {}
     for event in events:
-        if event.alert and State(event.kind).asks_for_action:
+        if event.alert and event.asks_for_action:
             first.setdefault(_identity(event.alert), event)
     return first
-
-
-def _section_of(finding: Finding) -> _Section:
-    if finding.alert.acknowledged_until:
-        return _Section.ACKNOWLEDGED
-    if finding.is_recovering:
-        return _Section.ONGOING
-    if not finding.is_about_values:
-        return _Section.UNCHECKED
-    return _Section.FRESH if finding.event else _Section.ONGOING

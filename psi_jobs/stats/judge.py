@@ -75,7 +75,7 @@ def judge(
 ) -> Verdict:
     """Compare one feature's counts with its baseline's.
 
-    A categorical feature has no `bins`. Its levels may have `names` that neither side's counts give.
+    A categorical feature has no `bins`. `names` has those of its levels that neither side names.
     """
     baseline_rows, current_rows = rows_in(baseline), rows_in(current)
     if not current_rows:

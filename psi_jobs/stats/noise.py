@@ -18,6 +18,9 @@ class Share(NamedTuple):
     def value(self) -> float:
         return self.hits / self.rows
 
+    def plus(self, other: "Share") -> "Share":
+        return Share(self.hits + other.hits, self.rows + other.rows)
+
 
 def _chi2_tail(x: float, degrees: int) -> float:
     """P(χ² > x), by the finite series that holds for whole degrees of freedom."""

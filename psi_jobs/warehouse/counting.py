@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 
 from psi_jobs.config import limits
-from psi_jobs.domain.baseline import Feature
+from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.counts import WHOLE, Counts, LevelCounts, SegmentCounts, counts_of
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.levels import MIN_ROWS, admitted_levels, level_label, storable_counts
@@ -16,6 +16,15 @@ from psi_jobs.warehouse.count_numbers import count_columns, rows_by_group
 from psi_jobs.warehouse.failures import TornRead
 from psi_jobs.warehouse.grouping import Group, GroupCells, Grouping, NumericColumn, cell_offsets
 from psi_jobs.warehouse.source import Source
+
+DAYS_A_SCAN = 92
+RESULTS_A_SCAN = 100_000  # days × segments × features, which bounds memory
+
+
+def days_a_scan(baseline: Baseline) -> int:
+    """Return how many days one scan may count, so that their results fit in memory."""
+    results_a_day = len(baseline.counts) * len(baseline.features)
+    return max(1, min(DAYS_A_SCAN, RESULTS_A_SCAN // results_a_day))
 
 
 def rows_by_day(source: Source, period: Period) -> dict[date, int]:

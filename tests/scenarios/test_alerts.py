@@ -20,8 +20,8 @@ def test_new_escalated_ongoing_resolved(running_bank):
         [],
         [],
         [],
-        ["Stable: 1 resolved"],
-        ["Warning: 1 new"],
+        ["Resolved: 1 resolved"],
+        ["Warning: 1 recurring"],
     ]
 
 
@@ -30,7 +30,7 @@ def test_hovering_sends_only_the_weekly_reminder(running_bank):
     assert {n: subjects for n, subjects in sent.items() if subjects} == {
         2: ["Warning: 1 new"],
         9: ["Recovering: 1 ongoing"],
-        16: ["Warning: 1 ongoing"],
+        16: ["Still open: 1 ongoing"],
     }
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from psi_jobs.history import database
-from psi_jobs.jobs.night import count
+from psi_jobs.warehouse import counting
 from tests.support.bank import CRITICAL, day
 
 RESULTS = "SELECT feature, segment, period_start, period_end, psi, status FROM psi_history"
@@ -29,7 +29,7 @@ def test_a_backfill_equals_the_nights_and_sends_nothing(bank, queries):
 
 
 def test_a_backfill_resumes_and_recounts_only_on_request(bank, monkeypatch, queries):
-    monkeypatch.setattr(count, "DAYS_A_SCAN", 5)
+    monkeypatch.setattr(counting, "DAYS_A_SCAN", 5)
     bank.load(range(1, 16))
 
     def interrupt(statement):

@@ -198,9 +198,8 @@ def test_a_cutoff_within_noise_raises_nothing_and_resolves_nothing(bank):
         assert bank.run(number).problems == set()
     assert ("cutoff", "score", "") in bank.alerts()
     bank.night(4, score=lambda values: every(100, 99.5)(values.clip(0, 98)))
-    assert bank.night(5, score=lambda values: every(100, 99.5)(values.clip(0, 98))) == [
-        "Stable: 1 resolved"
-    ]
+    bank.night(5, score=lambda values: every(100, 99.5)(values.clip(0, 98)))
+    assert bank.history("SELECT state, closed_on FROM psi_alerts") == [("resolved", str(day(5)))]
 
 
 @pytest.mark.parametrize(("usual", "raised"), [(0, 1), (False, True), ("N", "Y")])

@@ -21,7 +21,7 @@ def test_a_finding_says_what_moved_since_when_and_what_to_check(running_bank):
     bank.load(3, amount=lambda values: np.where(np.arange(2_000) < 620, np.nan, values))
     bank.run(3)
     (mail,) = bank.postbox.take()
-    assert mail.subject == f"[PSI] Critical: 1 new ({day(3)})"
+    assert mail.subject == f"[PSI] Critical: txn, 1 new ({day(3)})"
     for body in (mail.text, mail.html):
         for expected in (
             "Missing rose from 0% to 31% of rows.",
@@ -53,22 +53,22 @@ def test_the_order_of_sections(running_bank):
     bank.load(4, rows=4_500, score=lambda values: values / 2, **WARNING)
     bank.run(4)
     (mail,) = bank.postbox.take()
-    assert mail.subject == f"[PSI] Critical: 2 new, 1 ongoing, 1 resolved ({day(4)})"
+    assert mail.subject == f"[PSI] Critical: txn, 2 new, 1 ongoing, 1 resolved ({day(4)})"
     for body in (mail.text, mail.html):
         marks = (
+            "Score PSI" if body == mail.html else "MODELS",
             "COULD NOT BE",
             "NEW AND ESCALATED",
+            "RESOLVED",
             "ONGOING",
             "(3 days)",
-            "RESOLVED",
-            "CHECKED 3 OF 3",
             "Baseline version",
         )
         places = [body.index(mark) for mark in marks]
         assert places == sorted(places)
 
 
-def test_the_score_comes_first_then_the_worst_then_the_most_important(empty):
+def test_the_score_comes_first_and_then_root_psi_times_importance(empty):
     values = np.random.default_rng(1).normal(size=3_000)
     flags = np.array(["a", "b"] * 1_500)
     empty.load_sides(
@@ -84,8 +84,8 @@ def test_the_score_comes_first_then_the_worst_then_the_most_important(empty):
     assert re.findall(r"^\* (\w+) ", empty.postbox.take()[0].text, re.MULTILINE) == [
         "output",
         "vital",
-        "huge",
         "mild",
+        "huge",
     ]
 
 

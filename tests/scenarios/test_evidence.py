@@ -13,7 +13,7 @@ def month(bank):
     bank.model["segments"] = ["country"]
     for number in range(1, 31):
         if number != 20:
-            bank.load(number, rows=1_200, **(CRITICAL if 10 <= number <= 12 else {}))
+            bank.load(number, **(CRITICAL if 10 <= number <= 12 else {}))
     for number in (1, 10):
         bank.run(number)
     bank.cli("acknowledge", 1, "--until", day(15), "--reason", "Feed <fixed> soon", "--by", "ana")
@@ -112,11 +112,11 @@ def test_a_pack_across_a_change_of_baseline(running_bank):
         ),
         ("DELETE FROM psi_results WHERE status = 'critical'", "2 results are stored, of 3"),
         (
-            "UPDATE psi_days SET counts = replace(counts, '[0,', '[1,') WHERE id = 2",
+            "UPDATE psi_days SET counts = replace(counts, '[0,', '[1,') WHERE day = '2026-02-02'",
             "were altered",
         ),
-        ("UPDATE psi_days SET counts = 'x' WHERE id = 2", "cannot be read"),
-        ("DELETE FROM psi_days WHERE id = 2", "are gone"),
+        ("UPDATE psi_days SET counts = 'x' WHERE day = '2026-02-02'", "cannot be read"),
+        ("DELETE FROM psi_days WHERE day = '2026-02-02'", "are gone"),
     ],
 )
 def test_verify_names_each_row_that_differs(running_bank, tampering, expected):
@@ -141,7 +141,7 @@ def test_verify_can_recount_from_the_warehouse(month):
     assert month.cli("verify").status == 0
     assert month.cli("verify", "--recount", exits=1).out.splitlines()[:2] == [
         f"txn, {day(4)}: the warehouse now gives other counts for score",
-        f"txn, {day(5)}: 1,200 rows were counted, and the warehouse now has 1,201",
+        f"txn, {day(5)}: 2,000 rows were counted, and the warehouse now has 2,001",
     ]
     assert month.row_counts() == stored
 
@@ -170,9 +170,9 @@ def test_replay_matches_what_really_happens_and_changes_nothing(bank):
         != as_stored
     )
     assert re.search(rf"Nights with an email +{len(as_stored)} +{len(really)}", shown)
-    assert re.findall(r"^([\d-]+) +(new|escalated|resolved) ", shown, re.MULTILINE) == bank.history(
-        "SELECT night, kind FROM psi_events"
-    )
+    assert re.findall(
+        r"^([\d-]+) +(new|escalated|recurring|resolved) ", shown, re.MULTILINE
+    ) == bank.history("SELECT night, kind FROM psi_events ORDER BY id")
     assert bank.cli("replay", exits=2).status == 2
 
 

@@ -198,7 +198,12 @@ def test_an_unusable_baseline_is_a_clear_error(bank, change, expected):
 
 def test_a_baseline_from_another_table_query_or_warehouse(bank, sqlite):
     bank.load(1, **CRITICAL)
-    expected = bank.run().results
+
+    def results():
+        """Only a baseline with dates has days, and so limits for the signal's reason to give."""
+        return {name: found | {"signal_reason": None} for name, found in bank.run().results.items()}
+
+    expected = results()
     rows = (
         f"SELECT score AS SCORE, amount, country FROM {bank.model['table']} WHERE day <= '{day(0)}'"
     )
@@ -215,7 +220,7 @@ def test_a_baseline_from_another_table_query_or_warehouse(bank, sqlite):
         {"warehouse": "sqlite:///warehouse.db", "table": "dev"},
     ):
         bank.model["baseline"] = baseline
-        assert bank.run().results == expected
+        assert results() == expected
     assert versions(bank) == [6]
 
 

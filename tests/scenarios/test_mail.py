@@ -106,7 +106,7 @@ def test_when_smtp_is_down_the_message_goes_with_the_next_run(each_history):
     bank.postbox.start()
     assert run_process(bank, 2)[0] == 0
     (mail,) = bank.postbox.take()
-    assert mail.subject == f"[PSI] Critical: 1 new ({day(1)})"
+    assert mail.subject == f"[PSI] Critical: txn, 1 new ({day(1)})"
     assert [(mail.message["Message-ID"],)] == bank.history("SELECT message_id FROM psi_messages")
 
 
@@ -152,7 +152,7 @@ def test_three_runs_at_once_give_one_set_of_rows_and_one_email(each_history):
     assert [
         stored[f"psi_{name}"] for name in ("baselines", "day_counts", "results", "alerts", "events")
     ] == [2, 2, 6, 2, 2]
-    assert bank.subjects() == ["Critical: 2 new"]
+    assert bank.subjects() == ["Critical: 2 models, 2 new"]
 
 
 DIE_BEFORE_WRITE = """

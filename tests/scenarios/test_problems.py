@@ -65,7 +65,7 @@ def test_days_without_scoring(running_bank):
 
 
 @pytest.mark.parametrize(
-    ("rows", "is_problem"), [(999, True), (1_000, False), (4_000, False), (4_001, True)]
+    ("rows", "is_problem"), [(1_600, True), (1_800, False), (2_200, False), (2_400, True)]
 )
 def test_volume(running_bank, rows, is_problem):
     running_bank.load(2, rows)
@@ -92,11 +92,7 @@ def test_problems_stand_above_the_drift_they_may_explain(running_bank):
     running_bank.run(2)
     (mail,) = running_bank.postbox.take()
     for body in (mail.text, mail.html):
-        assert (
-            body.index("COULD NOT BE CHECKED")
-            < body.index("NEW AND ESCALATED")
-            < body.index("CHECKED 3 OF 3")
-        )
+        assert body.index("COULD NOT BE CHECKED") < body.index("NEW AND ESCALATED")
 
 
 @pytest.mark.parametrize(
@@ -213,7 +209,7 @@ def test_a_broken_configuration_is_mailed_once(running_bank, damage):
     psi_jobs("run", "--date", day(3), "--config", bank.config, exits=2)
     assert bank.subjects() == []
     bank.load([2, 3])
-    assert [bank.night(4), bank.night(5)] == [[], ["Stable: 1 resolved"]]
+    assert [bank.night(4), bank.night(5)] == [[], ["Resolved: 1 resolved"]]
 
 
 def test_a_broken_configuration_reaches_a_models_own_readers_and_spares_the_report(bank):
@@ -271,7 +267,7 @@ def test_a_failed_night_is_caught_up(running_bank):
     assert_reported(bank, bank.run(2, exits=1), "missing_table")
     bank.sql("ALTER TABLE away RENAME TO {table}")
     assert bank.night(3) == ["Critical: 1 new, 1 ongoing"]
-    assert bank.night(4) == ["Stable: 2 resolved"]
+    assert bank.night(4) == ["Resolved: 2 resolved"]
 
 
 def test_catching_up_has_a_limit_and_says_so(running_bank):
@@ -293,7 +289,8 @@ def test_late_rows_are_recounted_and_their_breach_reported(bank, window):
     for number in (2, 3, 4):
         bank.night(number)
     bank.load(2, rows=1_900, amount=lambda values: values + 40)
-    assert bank.night(5) == ["Critical: 1 new"]
+    assert bank.night(5) == ["Critical: 2 new"]
+    assert set(bank.alerts()) == {("drift", "amount", ""), ("volume", "", "")}
     statuses = bank.history(
         "SELECT status FROM psi_history WHERE feature = 'amount' ORDER BY period_end"
     )

@@ -9,19 +9,15 @@ from tests.support import released
 from tests.support.bank import day
 
 LAST_NIGHT = released.NIGHTS[-1]
-# Each documented view and table, with the columns that format 0001 has too.
-DOCUMENTED = dict.fromkeys(
-    (
-        *("psi_history", "psi_bin_history", "psi_problem_history", "psi_baselines"),
-        *("psi_day_counts", "psi_measurements", "psi_problems", "psi_alerts", "psi_events"),
-        *("psi_nights", "psi_deliveries"),
-    ),
-    "*",
-) | {
-    "psi_messages": "id, kind, night, message_id, subject, queued_at, content",
-    "psi_results": "measurement_id, position, feature, segment, warning_threshold, "
-    "critical_threshold, empty_bins, epsilon, significance, status, psi, noise_bound, "
-    "baseline_rows, current_rows, note, likely_cause, what_moved",
+DOCUMENTED = (
+    *("psi_history", "psi_bin_history", "psi_problem_history", "psi_baselines", "psi_day_counts"),
+    *("psi_measurements", "psi_results", "psi_problems", "psi_alerts", "psi_events", "psi_nights"),
+    *("psi_messages", "psi_deliveries"),
+)
+# The columns that only one of the two formats has.
+CHANGED_COLUMNS = {
+    *("bins", "bin_counts", "bin_set", "channel", "signal", "signal_working", "signal_basis"),
+    *("is_usual", "quiet_days", "folded", "returned_on"),
 }
 
 
@@ -42,8 +38,9 @@ def format_of(bank):
 def answers(bank):
     """SQLite's JSON parser, which the old bins went through, can miss a double's last bit."""
     found = {}
-    for name, columns in DOCUMENTED.items():
-        rows = bank.history(f"SELECT {columns} FROM {name}")
+    for name in DOCUMENTED:
+        columns = [column for column in bank.columns(name) if column not in CHANGED_COLUMNS]
+        rows = bank.history(f"SELECT {', '.join(columns)} FROM {name}")
         if name == "psi_bin_history" and "history" not in bank.settings:
             rows = [tuple(f"{v:.12g}" if isinstance(v, float) else v for v in row) for row in rows]
         found[name] = sorted(rows, key=repr)
@@ -94,7 +91,13 @@ def test_the_next_night_neither_refits_nor_raises_old_alerts(old):
         ("txn", 1),
         ("cards", 1),
     ]
-    assert old.history("SELECT * FROM psi_events ORDER BY id") == events
+    assert old.history("SELECT * FROM psi_events WHERE kind <> 'settings' ORDER BY id") == events
+    assert old.history(
+        "SELECT model, reason FROM psi_events WHERE kind = 'settings' ORDER BY id"
+    ) == [
+        (model, "Thresholds and rules changed: alert_on from breach to unusual.")
+        for model in ("txn", "cards")
+    ]
     assert [mail.raw for mail in old.postbox.take()] == [queued]
     assert old.history("SELECT state, acknowledged_until IS NULL FROM psi_alerts WHERE id = 1") == [
         ("acknowledged", False)
@@ -102,11 +105,58 @@ def test_the_next_night_neither_refits_nor_raises_old_alerts(old):
     assert "0 differences" in old.cli("verify").out
 
 
-def test_a_rerun_of_the_last_old_night_adds_nothing(old):
+def test_a_rerun_of_the_last_old_night_adds_only_what_is_learnt(old):
     upgrade(old)
     stored = old.row_counts()
     old.run(LAST_NIGHT)
-    assert old.row_counts() == stored
+    grew = {name for name, rows in old.row_counts().items() if rows != stored[name]}
+    assert grew == {"psi_limits", "psi_days", "psi_baseline_day_counts", "psi_levels", "psi_events"}
+
+
+def test_each_old_breach_has_the_signal_that_it_then_was(old):
+    upgrade(old)
+    assert set(old.history("SELECT DISTINCT status, signal FROM psi_history WHERE psi >= 0")) == {
+        ("critical", "critical"),
+        ("stable", None),
+    }
+
+
+@pytest.mark.parametrize(
+    ("edit", "learnt_from", "days"),
+    [
+        ("SELECT 1", "baseline", 14),
+        (f"UPDATE scores SET amount = 1 WHERE day = '{day(-3)}'", "nothing", 0),
+        (f"DELETE FROM scores WHERE day = '{day(-6)}'", "nothing", 0),
+    ],
+)
+def test_an_old_baselines_days_are_used_only_if_they_add_up(old, queries, edit, learnt_from, days):
+    old.sql(edit)
+    for number in (LAST_NIGHT + 1, LAST_NIGHT + 2):
+        released.load_day(old, number)
+        queries.clear()
+        assert old.run(number).results["amount"]["signal"] == "critical"
+    assert not any(str(day(-6)) in statement for statement in queries)
+    assert old.history("SELECT learnt_from FROM psi_limits") == [(learnt_from,)] * 2
+    assert old.row_counts()["psi_baseline_day_counts"] == days
+    assert old.history("SELECT DISTINCT version FROM psi_baselines") == [(1,)]
+    assert "0 differences" in old.cli("verify").out
+
+
+def test_an_old_baseline_whose_rows_are_gone_learns_from_the_nights(old):
+    old.sql(f"DELETE FROM scores WHERE day <= '{day(0)}'")
+    old.settings["catch_up_days"] = 30
+    for number in range(LAST_NIGHT + 1, 30):
+        released.load_day(old, number)
+    old.run(28)
+    old.run(29)
+    assert old.history("SELECT learnt_from FROM psi_limits ORDER BY id") == [
+        *[("nothing",)] * 2,
+        *[("nights",)] * 2,
+    ]
+    # It had drifted on nearly all of those nights, which must not make that usual.
+    assert old.run(29).results["amount"]["signal"] == "critical"
+    assert old.history("SELECT DISTINCT version FROM psi_baselines") == [(1,)]
+    assert "0 differences" in old.cli("verify").out
 
 
 def test_check_reads_an_old_history_and_leaves_it_alone(old):

@@ -18,7 +18,7 @@ from psi_jobs.history.opening import history_url
 from psi_jobs.history.tables import metadata
 
 BASELINE = {"start": "2026-01-01", "end": "2026-01-31"}
-TABLES = [*metadata.tables, "psi_day_counts"]
+TABLES = [*metadata.tables, "psi_day_counts", "psi_baseline_day_counts"]
 READER = "risk@bank.example"
 
 
@@ -153,9 +153,9 @@ class Bank:
         return self.subjects()
 
     def subjects(self):
-        return [
-            mail.subject.removeprefix("[PSI] ").rpartition(" (")[0] for mail in self.postbox.take()
-        ]
+        """Of the mail since the last call, each without its date and the usual model's name."""
+        subjects = (mail.subject.removeprefix("[PSI] ") for mail in self.postbox.take())
+        return [subject.rpartition(" (")[0].replace(": txn, ", ": ") for subject in subjects]
 
     def process(self, *arguments, before=""):
         """A real process. `before` is Python that it runs first."""
@@ -163,9 +163,16 @@ class Bank:
         command = [sys.executable, "-c", code, *map(str, arguments), "--config", self.config]
         return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
-    def history(self, statement):
+    def _history_engine(self):
         url = history_url(self.settings.get("history", "sqlite:///history.db"), self.folder)
-        with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        return sa.create_engine(url, poolclass=sa.NullPool)
+
+    def columns(self, table):
+        with self._history_engine().connect() as connection:
+            return list(connection.exec_driver_sql(f"SELECT * FROM {table} LIMIT 0").keys())
+
+    def history(self, statement):
+        with self._history_engine().begin() as connection:
             result = connection.execute(sa.text(statement))
             return [tuple(row) for row in result] if result.returns_rows else None
 

@@ -13,6 +13,7 @@ from psi_jobs.domain.method import Binning, Rules
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import AlertKey, Problem
 from psi_jobs.domain.results import Result, Status, Verdict
+from psi_jobs.domain.signals import Signal, SignalLevel, SignalRule
 from psi_jobs.evaluation import evaluate_period
 from psi_jobs.stats.cells import count_values
 from tests.support.bank import BASELINE, day
@@ -69,10 +70,19 @@ def found(measurement, kind):
     return [(p.message, p.is_certain) for p in measurement.problems if p.key.kind == kind]
 
 
+def _verdict(status):
+    """A breach has a signal, unless it is written as "usual"."""
+    if status == "usual":
+        return Verdict(Status.WARNING, 0.2, signal=Signal(None, SignalRule.USUAL, 1, 0.2, 0.2, 0.5))
+    is_breach = Status(status).is_breach
+    signal = Signal(SignalLevel(status), SignalRule.BREACH) if is_breach else None
+    return Verdict(Status(status), signal=signal)
+
+
 def measured(number, problems=(), rows=1_000, **statuses):
     """A measurement with a status for each feature, or for `feature__segment`."""
     results = [
-        Result(*name.partition("__")[::2], Rules(), Verdict(Status(status)))
+        Result(*name.partition("__")[::2], Rules(), _verdict(status))
         for name, status in statuses.items()
     ]
     return Measurement("txn", Period(day(number), day(number)), results, problems, 1, rows)

@@ -93,6 +93,11 @@ def restore_history(bank):
         )
 
 
+def restore_templates(folder):
+    with tarfile.open(SAVED / "templates.tar.gz") as files:
+        files.extractall(folder, filter="data")
+
+
 def _live_through(bank, environment):
     def released(*arguments, exits=0):
         bank.write()
@@ -127,6 +132,8 @@ def _save():
         database = (on_sqlite.folder / "history.db").read_bytes()
     (SAVED / "postgresql.sql.gz").write_bytes(gzip.compress(script, mtime=0))
     (SAVED / "sqlite.db.gz").write_bytes(gzip.compress(database, mtime=0))
+    command = ["git", "archive", "--output", SAVED / "templates.tar.gz", COMMIT, "templates"]
+    subprocess.run(command, check=True, cwd=Path(__file__).parents[2])
 
 
 if __name__ == "__main__":

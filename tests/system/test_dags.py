@@ -95,7 +95,9 @@ def test_drift_is_no_failure_and_the_date_follows_the_time_zone(airflow):
     bank.write()
     state, tasks = airflow.run("psi_nightly", f"{day(1)}T17:00:00+00:00")
     assert (state, tasks["txn"]) == ("success", ("success", 1))
-    assert [mail.subject for mail in bank.postbox.take()] == [f"[PSI] Critical: 1 new ({day(1)})"]
+    assert [mail.subject for mail in bank.postbox.take()] == [
+        f"[PSI] Critical: txn, 1 new ({day(1)})"
+    ]
 
 
 def test_one_model_failing_stops_neither_the_others_nor_the_email(airflow):

@@ -108,7 +108,7 @@ def test_a_channel_is_one_module_one_line_and_its_setting(follow, bank):
     bank.settings["history"] = "sqlite:///no/such/folder/history.db"
     psi_jobs(bank, "run", "--date", day(3), exits=1)
     assert sorted(file.read_text().partition("\n")[0] for file in inbox.iterdir()) == [
-        f"[PSI] Critical: 1 new ({day(1)})",
-        f"[PSI] Not checked: 1 new, checked nothing ({day(3)})",
+        f"[PSI] Critical: txn, 1 new ({day(1)})",
+        f"[PSI] Not checked: txn, 1 new, checked nothing ({day(3)})",
         "[PSI] Test message",
     ]

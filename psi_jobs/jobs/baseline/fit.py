@@ -23,7 +23,7 @@ from psi_jobs.warehouse.source import Source
 
 log = logging.getLogger(__name__)
 SAMPLE_TOLERANCE = 0.002  # how far a bin's share in a sample may be from its true share
-DAILY_ROWS_KEPT = 84  # the baseline's last days, whose rows set what volume is usual
+DAILY_ROWS_KEPT = 182  # the baseline's last days, whose rows set what volume is usual
 
 
 class _Fitted(NamedTuple):

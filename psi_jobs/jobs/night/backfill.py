@@ -16,11 +16,12 @@ from psi_jobs.history.opening import open_history
 from psi_jobs.jobs.baseline.versions import current_baseline
 from psi_jobs.jobs.dates import refuse_bad_range, refuse_overlap, refuse_unfinished
 from psi_jobs.jobs.night.commit import store_measured
-from psi_jobs.jobs.night.count import count_needed_days, days_a_scan
+from psi_jobs.jobs.night.count import count_needed_days
 from psi_jobs.jobs.night.evaluate import evaluate_days
 from psi_jobs.jobs.night.model_run import as_problem
 from psi_jobs.jobs.night.past import read_stored_days
 from psi_jobs.jobs.sources import model_source
+from psi_jobs.warehouse.counting import days_a_scan
 
 log = logging.getLogger(__name__)
 

@@ -4,12 +4,10 @@ from collections.abc import Iterable
 from datetime import date
 from functools import partial
 
-from psi_jobs.alerts.book import AlertBook
 from psi_jobs.alerts.records import Change, Event
 from psi_jobs.alerts.settings import describe_changes, recorded_settings
 from psi_jobs.config.model import Model
 from psi_jobs.domain.measurement import Measurement
-from psi_jobs.domain.results import BREACHES
 from psi_jobs.evaluation import onset_of
 from psi_jobs.history import alerts, days, measurements, nights, results
 from psi_jobs.history.database import History
@@ -34,24 +32,23 @@ def store_measured(history: History, counted: CountedDays, measured: Iterable[Me
     for day, counts in counted.fresh.items():
         ids[day] = days.add(history, counted.baseline, day, counts)
     for measurement in measured:
-        measurements.add(history, measurement, [ids[day] for day in measurement.period.days()])
+        measurements.add(history, measurement, ids)
 
 
 def _move_alerts(history: History, model: Model, night: date, run: ModelRun) -> None:
-    counted, open_alerts = run.counted, alerts.open_alerts(history, model.name)
-    if counted:
+    if counted := run.counted:
         find_onset = partial(onset_of, model, counted.baseline, counted.observations)
-        book = AlertBook(model.name, night, open_alerts, find_onset)
+        book = alerts.stored_book(history, model.name, night, find_onset)
         book.supersede_other_baselines(counted.baseline.id, counted.baseline.version)
     else:
-        book = AlertBook(model.name, night, open_alerts)
+        book = alerts.stored_book(history, model.name, night)
     book.supersede(
         "The feature is no longer monitored.",
         lambda alert: bool(alert.key.feature) and not model.monitors(alert.key.feature),
     )
     for measurement in run.revisited:
-        breaches = results.with_status(*BREACHES)
-        replaced = measurements.load_day(history, model.name, measurement.day, breaches)
+        raising = results.raising_alerts()
+        replaced = measurements.load_day(history, model.name, measurement.day, raising)
         book.observe_past_day(measurement, replaced)
     for measurement in run.new_days:
         book.observe(measurement)

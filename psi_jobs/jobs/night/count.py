@@ -20,12 +20,10 @@ from psi_jobs.domain.problems import AlertKey, Failure, Gap, Problem
 from psi_jobs.errors import PsiError
 from psi_jobs.history import codec
 from psi_jobs.jobs.night.past import StoredDays
-from psi_jobs.warehouse.counting import count_days
+from psi_jobs.warehouse.counting import count_days, days_a_scan
 from psi_jobs.warehouse.source import Source
 
 log = logging.getLogger(__name__)
-DAYS_A_SCAN = 92
-RESULTS_A_SCAN = 100_000  # days × segments × features, which bounds memory
 
 
 @dataclass(frozen=True)
@@ -107,9 +105,3 @@ def scan_days(
                 raise
             problem = error.problem
     return Scan(count_days(source, features, (), period, baseline.counts), problem)
-
-
-def days_a_scan(baseline: Baseline) -> int:
-    """Return how many days one scan may count, so that their results fit in memory."""
-    results_a_day = len(baseline.counts) * len(baseline.features)
-    return max(1, min(DAYS_A_SCAN, RESULTS_A_SCAN // results_a_day))

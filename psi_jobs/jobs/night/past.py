@@ -4,17 +4,20 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
+from psi_jobs.causes import onset
+from psi_jobs.checks import rare_flags, volume
 from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.counts import WHOLE, Counts
 from psi_jobs.domain.periods import DAY, Period
+from psi_jobs.domain.signals import MONTH_DAYS
 from psi_jobs.history import days, measurements, nights
 from psi_jobs.history.database import History
 from psi_jobs.history.days import CountsOnDemand, DayHeader
 from psi_jobs.history.measurements import MeasurementHeader
 
-# How far before a period the checks, and the search for a breach's onset, may look.
-CONTEXT_DAYS = 28
+# How far before a period the signals, the checks and the search for an onset read counts.
+CONTEXT_DAYS = max(MONTH_DAYS, rare_flags.POOLED_DAYS, onset.DAYS_NEEDED)
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,9 @@ def read_stored_days(
     """Read what the periods ending in `ends` need, and the days that their checks look back on."""
     reach = Period(model.period(ends.start).start - CONTEXT_DAYS * DAY, ends.end)
     headers = days.during(history, baseline, reach)
-    rows = days.row_counts(history, model.name, reach)
+    rows = days.row_counts(
+        history, model.name, Period(reach.start - volume.DAYS_NEEDED * DAY, ends.end)
+    )
     return StoredDays(baseline, headers, CountsOnDemand(history, headers), rows)
 
 

@@ -21,7 +21,8 @@ from psi_jobs.history.outbox import Addressed, LastMessage
 from psi_jobs.history.tables import now
 from psi_jobs.jobs.notify.delivery import DeliveryResult, deliver
 from psi_jobs.jobs.notify.folder import Edition, ReportsFolder
-from psi_jobs.jobs.notify.report_data import csv_of, current_report_data, past_report_data
+from psi_jobs.jobs.notify.report_data import csv_of, current_report_data
+from psi_jobs.jobs.notify.rerun_data import past_report_data
 from psi_jobs.report.data import ReportData
 from psi_jobs.report.nightly import Renderer
 
@@ -126,7 +127,7 @@ def _events_to_tell(
     def is_unseen_change(event: LoggedEvent) -> bool:
         if since is None or event.reported_at is None:
             return False
-        return event.reported_at > since and not event.kind.is_news
+        return event.reported_at > since and not event.is_news
 
     return [e for e in logged if e.reported_on in (None, night) or is_unseen_change(e)]
 

@@ -29,7 +29,7 @@ def record_project_state(
     folder = ReportsFolder(settings)
     outages = folder.outage_notes()
     with history.transaction():
-        book = AlertBook(PROJECT, night, alerts.open_alerts(history, PROJECT))
+        book = alerts.stored_book(history, PROJECT, night)
         for missed_night, message in outages.items():
             outage = Problem(AlertKey(Failure.HISTORY_UNREACHABLE), message)
             measurement = _about_project(missed_night, outage)

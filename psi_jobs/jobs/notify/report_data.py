@@ -2,24 +2,29 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import date
 
-from psi_jobs.alerts.book import AlertBook
+from psi_jobs.alerts.acknowledgements import covering
+from psi_jobs.alerts.audience import REMINDER_DAYS
 from psi_jobs.alerts.records import Alert, Event
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.counts import add_counts
+from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.messages import Attachment
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import DRIFT, AlertKey, drift_key
-from psi_jobs.domain.results import BREACHES, Result
-from psi_jobs.history import alerts, baselines, measurements, nights, results
+from psi_jobs.domain.results import BREACHES, Result, Verdict
+from psi_jobs.domain.signals import WEEK_DAYS, SignalLevel
+from psi_jobs.history import alerts, baselines, days, measurements, nights, results
 from psi_jobs.history.database import History
+from psi_jobs.history.measurements import MeasurementHeader
 from psi_jobs.history.nights import NightOutcome
 from psi_jobs.report.data import TREND_DAYS, DriftDetail, ModelNight, ReportData, TrendPoint
 from psi_jobs.report.night_csv import CSV_BYTES_IN_MEMORY, write_night_csv
+from psi_jobs.stats.judge import judge_feature
 
 
 def current_report_data(
@@ -30,35 +35,16 @@ def current_report_data(
     mentioned = [*open_alerts, *(event.alert for event in events if event.alert)]
     outcomes = nights.outcomes_on(history, night)
     models = [
-        _model_night(history, model, night, mentioned, outcomes[model.name] is NightOutcome.IDLE)
+        model_night(history, model, night, mentioned, outcomes[model.name] is NightOutcome.IDLE)
         if model.name in outcomes
         else ModelNight(model)
         for model in settings.all_models()
     ]
-    drift = _drift_details(history, models, night, open_alerts)
-    acknowledged = alerts.acknowledgements(history)
+    drift = drift_details(history, models, night, open_alerts, events)
+    given = alerts.acknowledgements(history, night)
+    covers = {a.id: covering(given, a, night) for a in open_alerts if a.acknowledged_until}
+    acknowledged = {number: event for number, event in covers.items() if event}
     return ReportData(settings, night, models, open_alerts, events, acknowledged, drift)
-
-
-def past_report_data(settings: RuntimeSettings, history: History, night: date) -> ReportData:
-    """Read the report of an old date.
-
-    An old date has no alerts of its own, so each of its findings is shown as if it were new.
-    """
-    models: list[ModelNight] = []
-    raised: list[Alert] = []
-    events: list[Event] = []
-    for model in settings.all_models():
-        found, book = _model_night(history, model, night), AlertBook(model.name, night)
-        if found.measurement:
-            book.observe(found.measurement)
-        else:
-            found = replace(found, is_idle=model.is_idle(model.day_of(night)))
-        models.append(found)
-        raised += book.alerts
-        events += book.events
-    drift = _drift_details(history, models, night, raised)
-    return ReportData(settings, night, models, raised, events, drift=drift)
 
 
 @contextmanager
@@ -71,7 +57,7 @@ def csv_of(history: History | None, data: ReportData) -> Iterator[Attachment]:
         yield Attachment(f"psi-{data.night}.csv", "text/csv", file)
 
 
-def _model_night(
+def model_night(
     history: History,
     model: Model,
     night: date,
@@ -84,14 +70,51 @@ def _model_night(
         return ModelNight(model, is_idle=is_idle)
     with_alerts = {a.key.feature for a in mentioned if a.model == model.name and a.key.segment}
     shown = results.of_whole_population() | results.with_status(*BREACHES)
-    shown |= results.of_features(with_alerts)
+    shown |= results.raising_alerts() | results.of_features(with_alerts)
+    if model.score:
+        shown |= results.of_feature_in_any_case(model.score)
     measurement = measurements.load(history, header, shown, with_bins=False)
     baseline = baselines.summary(history, header.baseline_id) if header.baseline_id else None
-    return ModelNight(model, measurement, header.id, baseline, is_idle)
+    early, constant = (
+        _early_signals(history, header),
+        _constant_features(history, header, measurement),
+    )
+    return ModelNight(model, measurement, header.id, baseline, is_idle, early, constant)
 
 
-def _drift_details(
-    history: History, models: Sequence[ModelNight], night: date, open_alerts: Sequence[Alert]
+def _early_signals(history: History, tonight: MeasurementHeader) -> list[tuple[date, Result]]:
+    """A reader's last email is at most a week old, so this misses none that they have not seen."""
+    week = measurements.headers(
+        history, tonight.model, Period.ending(tonight.period_end, REMINDER_DAYS)
+    )
+    is_early = results.with_signal(SignalLevel.EARLY)
+    having = results.having(history, [header.id for header in week.values()], is_early)
+    latest = {
+        result.feature: (day, result)
+        for day, header in week.items()
+        if header.id in having
+        for result in results.load(history, header.id, header.baseline_id, is_early, False)
+    }
+    return list(latest.values())
+
+
+def _constant_features(
+    history: History, header: MeasurementHeader, measured: Measurement
+) -> list[str]:
+    unmoved = [result.feature for result in measured.whole if result.verdict.psi == 0]
+    if not unmoved:
+        return []
+    wanted = results.of_features(unmoved) & results.of_whole_population()
+    with_bins = results.load(history, header.id, header.baseline_id, wanted, True)
+    return [result.feature for result in with_bins if result.verdict.bins.is_constant]
+
+
+def drift_details(
+    history: History,
+    models: Sequence[ModelNight],
+    night: date,
+    open_alerts: Sequence[Alert],
+    events: Sequence[Event],
 ) -> dict[tuple[str, AlertKey], DriftDetail]:
     last_days = {found.model.name: found.model.day_of(night) for found in models}
     drifting: dict[str, list[Alert]] = defaultdict(list)
@@ -103,8 +126,33 @@ def _drift_details(
         recent = Period.ending(last_days.get(model, night), TREND_DAYS)
         breaches = _latest_breaches(history, model, of_model)
         trends = _trends(history, model, breaches, recent)
-        details |= {(model, key): DriftDetail(breaches[key], trends[key]) for key in breaches}
+        news = {e.alert.key for e in events if e.alert and e.model == model and e.asks_for_action}
+        weeks = _pooled_weeks(history, model, [a for a in of_model if a.key in news], breaches)
+        details |= {
+            (model, key): DriftDetail(breaches[key], trends[key], weeks.get(key))
+            for key in breaches
+        }
     return details
+
+
+def _pooled_weeks(
+    history: History, model: str, news: Sequence[Alert], breaches: Mapping[AlertKey, Result]
+) -> dict[AlertKey, Verdict]:
+    """The night of a pooled signal may itself look calm, so its chart shows the week."""
+    pooled: dict[date, dict[AlertKey, Result]] = defaultdict(dict)
+    for alert in news:
+        result = breaches.get(alert.key)
+        if result and result.verdict.signal and result.verdict.signal.is_pooled:
+            pooled[alert.last_seen][alert.key] = result
+    weeks = {}
+    for day, of_day in pooled.items():
+        if (header := measurements.header_on(history, model, day)) and header.baseline_id:
+            baseline = baselines.by_id(history, header.baseline_id)
+            stored = days.during(history, baseline, Period.ending(day, WEEK_DAYS)).values()
+            week = add_counts(days.read_counts(history, one.id) for one in stored)
+            for key, (feature, segment, rules, _, _) in of_day.items():
+                weeks[key] = judge_feature(baseline, week, feature, segment, rules).verdict
+    return weeks
 
 
 def _latest_breaches(
@@ -114,7 +162,7 @@ def _latest_breaches(
     breaches = {}
     for day in {alert.last_seen for alert in drift_alerts}:
         keys = {alert.key for alert in drift_alerts if alert.last_seen == day}
-        wanted = results.with_status(*BREACHES) & _results_for(keys)
+        wanted = results.raising_alerts() & _results_for(keys)
         measured = measurements.load_day(history, model, day, wanted)
         for result in measured.results if measured else ():
             if (key := drift_key(result.feature, result.segment)) in keys:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from psi_jobs.alerts.book import acknowledge_alert
+from psi_jobs.alerts.acknowledgements import acknowledge_alert
 from psi_jobs.alerts.records import Alert
 from psi_jobs.config import limits
 from psi_jobs.config.project import Project

@@ -14,7 +14,7 @@ from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import Problem
 from psi_jobs.domain.results import Result, Verdict
 from psi_jobs.errors import UsageError
-from psi_jobs.history import baselines, measurements
+from psi_jobs.history import baselines, measurements, usual
 from psi_jobs.history.opening import open_history
 from psi_jobs.history.results import of_features
 from psi_jobs.jobs.baseline.fit import fit_features
@@ -66,6 +66,9 @@ def explain(
         if header is None or header.baseline_id is None:
             raise UsageError(f"{model.name} has no results{f' for {day}' if day else ''}.")
         baseline = baselines.by_id(history, header.baseline_id)
+        if (basis := measurements.stored_basis(history, header)) and basis.limits_id:
+            limits = usual.load(history, usual.header_by_id(history, basis.limits_id))
+            baseline = replace(baseline, usual=limits)
         feature = find_name(name, baseline.features) or name
         measured = measurements.load(history, header, of_features([feature]))
     results = {result.segment: result for result in measured.results}
@@ -78,7 +81,9 @@ def explain(
             f"There is no segment {segment!r}. {suggestion(segment, filter(None, results))}"
         )
     others = [result for result in measured.results if result.segment and not segment]
-    problems = [problem for problem in measured.certain_problems if problem.key.feature == feature]
+    problems = [
+        p for p in measured.problems if p.key.feature == feature and (p.is_certain or p.is_usual)
+    ]
     return Explanation(model, measured.period, baseline, results[segment], others, problems)
 
 

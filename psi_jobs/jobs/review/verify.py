@@ -1,11 +1,13 @@
 """Recompute history from its own counts and settings, or its counts from the warehouse."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple
+
+from pydantic_core import from_json
 
 from psi_jobs.checks.columns import match_columns
 from psi_jobs.config.model import Model
@@ -15,16 +17,22 @@ from psi_jobs.domain.bin_table import is_same_figure
 from psi_jobs.domain.counts import WHOLE, Counts, add_counts, counts_of
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.periods import Period, consecutive
-from psi_jobs.domain.results import Status, Verdict
+from psi_jobs.domain.results import Result, Status, Verdict
+from psi_jobs.domain.signals import SignalBasis
+from psi_jobs.domain.usual import LearntFrom
 from psi_jobs.evaluation import monitored_rules
-from psi_jobs.history import baselines, codec, days, measurements
+from psi_jobs.history import baselines, codec, days, measurements, usual
 from psi_jobs.history.database import History
-from psi_jobs.history.measurements import MeasurementHeader
+from psi_jobs.history.measurements import MeasurementHeader, StoredBasis
 from psi_jobs.history.opening import open_history
-from psi_jobs.jobs.night.count import days_a_scan, scan_days
+from psi_jobs.history.usual import UsualHeader
+from psi_jobs.jobs.night.count import scan_days
 from psi_jobs.jobs.sources import model_source
+from psi_jobs.learning import learn_usual
 from psi_jobs.phrases import listing
 from psi_jobs.stats.judge import judge, judge_feature
+from psi_jobs.stats.signals import with_signals
+from psi_jobs.warehouse.counting import days_a_scan
 
 log = logging.getLogger(__name__)
 PROGRESS_EVERY = 200
@@ -68,14 +76,29 @@ def verify(project: Project, names: Sequence[str], period: Period, recount: bool
 def _recompute(
     history: History, headers: Sequence[MeasurementHeader], verification: Verification
 ) -> None:
-    baseline_by_id = lru_cache(4)(partial(baselines.by_id, history))
+    @lru_cache(4)
+    def baseline_with(baseline_id: int, limits_id: int | None) -> Baseline:
+        baseline = baselines.by_id(history, baseline_id)
+        if limits_id is None:
+            return baseline
+        stored = usual.header_by_id(history, limits_id)
+        baseline = replace(baseline, usual=usual.load(history, stored))
+        where = f"{baseline.model}, the limits of baseline version {baseline.version}"
+        found = (f"{where}: {one}" for one in _differences_in_limits(history, baseline, stored))
+        verification.differences += [one for one in found if one not in verification.differences]
+        return baseline
+
     window: dict[int, _StoredDay] = {}
     for done, header in enumerate(headers, 1):
         try:
-            window = _read_window(history, header.count_ids, window)
+            basis = measurements.stored_basis(history, header)
+            ids = {*header.count_ids, *(basis.day_ids if basis else ())}
+            window = _read_window(history, ids, window)
             measured = measurements.load(history, header)
-            baseline = baseline_by_id(header.baseline_id) if header.baseline_id else None
-            found = list(_differences(header, measured, baseline, list(window.values())))
+            baseline = None
+            if header.baseline_id:
+                baseline = baseline_with(header.baseline_id, basis.limits_id if basis else None)
+            found = list(_differences(header, measured, baseline, basis, window))
             verification.results += len(measured.results)
         except codec.UNREADABLE as error:
             found = [f"its stored rows cannot be read ({type(error).__name__})"]
@@ -85,8 +108,25 @@ def _recompute(
             log.info("%d of %d periods verified", done, len(headers))
 
 
+def _differences_in_limits(
+    history: History, baseline: Baseline, stored: UsualHeader
+) -> Iterator[str]:
+    learnt_from = _read_window(history, stored.day_ids, {}).values()
+    yield from _alterations(learnt_from)
+    counted = {one.day: one.counts for one in learnt_from}
+    fresh = learn_usual(baseline, counted, LearntFrom(stored.learnt_from), stored.window_days)
+    if not _agrees(*(from_json(usual.as_json(limits)) for limits in (baseline.usual, fresh))):
+        yield "they differ from those that their days give"
+
+
+def _alterations(stored_days: Iterable[_StoredDay]) -> Iterator[str]:
+    for stored_day in stored_days:
+        if stored_day.is_altered:
+            yield f"the counts of {stored_day.day} were altered after they were stored"
+
+
 def _read_window(
-    history: History, ids: Sequence[int], previous: Mapping[int, _StoredDay]
+    history: History, ids: Collection[int], previous: Mapping[int, _StoredDay]
 ) -> dict[int, _StoredDay]:
     """A window shares all but one of its days with the `previous` one, so those are reused."""
     window = {day_id: previous[day_id] for day_id in ids if day_id in previous}
@@ -100,42 +140,74 @@ def _differences(
     header: MeasurementHeader,
     measured: Measurement,
     baseline: Baseline | None,
-    window: Sequence[_StoredDay],
+    basis: StoredBasis | None,
+    window: Mapping[int, _StoredDay],
 ) -> Iterator[str]:
     if len(measured.results) != header.result_count:
         yield f"{len(measured.results)} results are stored, of {header.result_count} written"
-    if header.row_count is not None and sorted(d.day for d in window) != header.period.days():
+    own_days = [window[day_id] for day_id in header.count_ids if day_id in window]
+    pooled = {
+        window[i].day: window[i].counts for i in (basis.day_ids if basis else ()) if i in window
+    }
+    lacks_own = header.row_count is not None and [d.day for d in own_days] != header.period.days()
+    if lacks_own or (basis and len(pooled) < len(basis.day_ids)):
         yield "the counts of some of its days are gone"
-    for stored_day in window:
-        if stored_day.is_altered:
-            yield f"the counts of {stored_day.day} were altered after they were stored"
-    current = add_counts(stored_day.counts for stored_day in window)
+    yield from _alterations(own_days)
+    current = add_counts(stored_day.counts for stored_day in own_days)
     reasons = {problem.message for problem in measured.certain_problems}
-    for feature, segment, rules, stored, _ in measured.results:
-        if stored.status is Status.ERROR and stored.psi is None and stored.note in reasons:
-            continue  # there are no counts to recompute it from
-        fresh = Verdict(Status.ERROR)
-        if baseline:
-            fresh = judge_feature(baseline, current, feature, segment, rules).verdict
-            if segment and fresh.bins != stored.bins:
-                # Release 1.0 named a segment's levels from that segment's counts alone.
-                before = counts_of(baseline.counts, feature, segment)
-                after = counts_of(current, feature, segment)
-                fresh = judge(baseline.features[feature].bins, before, after, rules)
-        if fresh != stored and (wrong := list(_disagreements(stored, fresh))):
+
+    def has_counts(stored: Verdict) -> bool:
+        return not (stored.status is Status.ERROR and stored.psi is None and stored.note in reasons)
+
+    counted = [result for result in measured.results if has_counts(result.verdict)]
+    fresh = [result._replace(verdict=Verdict(Status.ERROR)) for result in counted]
+    if baseline:
+        fresh = [_judged_again(baseline, current, result) for result in counted]
+        holidays = list(map(date.fromisoformat, basis.holidays)) if basis else []
+        on_breach = basis.on_breach if basis else baseline.features
+        signal_basis = SignalBasis(baseline.usual.id, pooled, holidays, on_breach)
+        fresh = with_signals(baseline, header.period, current, fresh, signal_basis, pooled)
+    for (feature, segment, _, stored, _), again in zip(counted, fresh, strict=True):
+        if again.verdict != stored and (wrong := list(_disagreements(stored, again.verdict))):
             yield f"{feature}{f' [{segment}]' if segment else ''}: {'; '.join(wrong)}"
+
+
+def _judged_again(baseline: Baseline, current: Counts, stored: Result) -> Result:
+    feature, segment, rules, verdict, _ = stored
+    fresh = judge_feature(baseline, current, feature, segment, rules)
+    if not segment or fresh.verdict.bins == verdict.bins:
+        return fresh
+    # Release 1.0 named a segment's levels from that segment's counts alone.
+    before, after = (counts_of(side, feature, segment) for side in (baseline.counts, current))
+    return fresh._replace(verdict=judge(baseline.features[feature].bins, before, after, rules))
 
 
 def _disagreements(stored: Verdict, fresh: Verdict) -> Iterator[str]:
     for name, old, new in zip(Verdict._fields, stored, fresh, strict=True):
-        if not _agrees(old, new):
-            yield "bins differ" if name == "bins" else f"{name} is {old}, recomputed {new}"
+        if _agrees(old, new):
+            continue
+        if name == "bins":
+            yield "bins differ"
+        elif name != "signal":
+            yield f"{name} is {old}, recomputed {new}"
+        elif stored.signal_level != fresh.signal_level:
+            was, now = (verdict.signal_level or "none" for verdict in (stored, fresh))
+            yield f"signal is {was}, recomputed {now}"
+        else:
+            yield "the signal's working differs"
 
 
 def _agrees(stored: object, fresh: object) -> bool:
+    """Compare two values, or each part of them, allowing for the last digits of a float."""
+    if stored == fresh:
+        return True
     if isinstance(stored, float) and isinstance(fresh, float):
         return is_same_figure(stored, fresh)
-    return stored == fresh
+    if isinstance(stored, dict) and isinstance(fresh, dict):
+        return stored.keys() == fresh.keys() and all(_agrees(stored[k], fresh[k]) for k in stored)
+    if isinstance(stored, list | tuple) and isinstance(fresh, list | tuple):
+        return len(stored) == len(fresh) and all(map(_agrees, stored, fresh))
+    return False
 
 
 def _recount(

@@ -14,19 +14,24 @@ from psi_jobs.checks.columns import match_columns
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.counts import Counts
 from psi_jobs.domain.messages import Notice
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import Failure, Kind
+from psi_jobs.domain.usual import LearntFrom
 from psi_jobs.errors import ConfigError, PsiError
-from psi_jobs.history import baselines
+from psi_jobs.history import baselines, days, usual
 from psi_jobs.history.opening import connect_history, is_absent_file, sqlite_file, stored_format
 from psi_jobs.history.tables import REVISION
-from psi_jobs.jobs.baseline.definition import reasons_to_refit
+from psi_jobs.jobs.baseline.days import count_baseline_days
+from psi_jobs.jobs.baseline.definition import definition_of, reasons_to_refit
+from psi_jobs.jobs.baseline.fit import fit_baseline
 from psi_jobs.jobs.baseline.plan import plan_baseline
 from psi_jobs.jobs.dates import refuse_overlap
 from psi_jobs.jobs.notify.folder import ReportsFolder
+from psi_jobs.jobs.setup.rehearse import NO_DAYS, rehearse
 from psi_jobs.jobs.sources import model_source
-from psi_jobs.phrases import listing, plural
+from psi_jobs.phrases import listing, one_line, plural
 from psi_jobs.report.environment import check_templates
 from psi_jobs.warehouse.counting import rows_by_day
 
@@ -37,20 +42,22 @@ TEST_NOTICE = Notice(
 
 
 class Trial(NamedTuple):
-    """One line that `check` prints: what was tried, and how it went."""
+    """What `check` tried, and how it went. The message may have several lines."""
 
     subject: str
     message: str
     failure: Kind | None = None
 
 
-def try_configuration(project: Project, night: date, send_test: bool) -> Iterator[Trial]:
+def try_configuration(
+    project: Project, night: date, send_test: bool, is_quick: bool = False
+) -> Iterator[Trial]:
     trials: dict[str, Callable[[], str]] = {
         "history": partial(_try_history, project),
         "reports": partial(_try_reports, project),
     }
     for model in project.models:
-        trials[f"model {model.name}"] = partial(_try_model, project, model, night)
+        trials[f"model {model.name}"] = partial(_try_model, project, model, night, is_quick)
     channels = configured_channels(project)
     for channel in channels:
         trials[channel.name] = partial(_try_channel, project, channel, send_test)
@@ -93,36 +100,52 @@ def _try_reports(project: Project) -> str:
     return f"Reports go to {folder}."
 
 
-def _frozen_baseline(project: Project, model: Model) -> Baseline | None:
-    """Read it without a migration. Every format so far stores baselines in the same way."""
+def _frozen_baseline(project: Project, model: Model) -> tuple[Baseline | None, dict[date, Counts]]:
+    """Return the baseline in use, and any of its days that history has.
+
+    It is read without a migration. Every format so far stores baselines in the same way.
+    """
     with suppress(PsiError):  # history has a line of its own
         if not is_absent_file(project):
             with connect_history(project) as history:
-                latest = baselines.latest(history, model.name) if stored_format(history) else None
-                return latest if latest and not reasons_to_refit(project, model, latest) else None
-    return None
+                found = stored_format(history)
+                latest = baselines.latest(history, model.name) if found else None
+                if latest and not reasons_to_refit(project, model, latest):
+                    learnt = usual.latest(history, latest.id) if found == REVISION else None
+                    if learnt and learnt.learnt_from == LearntFrom.BASELINE:
+                        return latest, days.read_many(history, learnt.day_ids)
+                    return latest, {}
+    return None, {}
 
 
-def _try_model(project: Project, model: Model, night: date) -> str:
+def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> str:
     day = model.day_of(night)
     refuse_overlap(model, model.period(day))
+    baseline, its_days = _frozen_baseline(project, model)
     with model_source(project, model) as source:
-        if frozen := _frozen_baseline(project, model):
-            features, problems = match_columns(model, frozen, source.features(Period(day, day)))
+        if baseline:
+            features, problems = match_columns(model, baseline, source.features(Period(day, day)))
             if problems:
                 raise PsiError(problems[0].key.kind, " ".join(p.message for p in problems[:5]))
-            unmonitored, notes = frozen.unmonitored, [f"Baseline {frozen}."]
+            unmonitored, notes = baseline.unmonitored, [f"Baseline {baseline}."]
         else:
             with plan_baseline(project, model, source, day) as plan:
                 features, unmonitored = plan.features, plan.unmonitored
                 notes = [f"The next run will fit a baseline on {plural(plan.rows, 'row')}."]
+                if plan.period and not is_quick:
+                    baseline = fit_baseline(model, plan, definition_of(project, model))
+        if baseline and not (its_days or is_quick):
+            its_days = count_baseline_days(project, model, source, baseline)
         rows = sum(rows_by_day(source, model.period(day)).values())
     notes.append(f"{model.period(day)} has {plural(rows, 'row')}.")
     if not rows and not model.is_idle(day):
         notes.append("A run for that date would report no_data.")
     if unmonitored:
         notes.append(f"Not monitored: {listing([f'{n} ({t})' for n, t in unmonitored.items()])}.")
-    return " ".join([f"{plural(len(features), 'feature')}.", *notes])
+    lines = [" ".join([f"{plural(len(features), 'feature')}.", *notes])]
+    if not is_quick:
+        lines += rehearse(model, baseline, its_days) if baseline and its_days else [NO_DAYS]
+    return "\n".join(map(one_line, lines))
 
 
 def _try_channel(project: Project, channel: Channel, send_test: bool) -> str:

@@ -1,6 +1,7 @@
 import pytest
 
-from psi_jobs.alerts.book import AlertBook, acknowledge_alert
+from psi_jobs.alerts.acknowledgements import acknowledge_alert
+from psi_jobs.alerts.book import AlertBook
 from psi_jobs.causes.onset import Onset
 from psi_jobs.checks import KINDS
 from psi_jobs.domain.causes import Pace
@@ -55,7 +56,7 @@ def test_a_problem_resolves_only_if_it_was_looked_for_and_left_no_sign(then, res
 def test_segments_and_the_range_only_explain_their_features_own_alert():
     book = AlertBook("txn", day(1))
     beyond = problem(KINDS["out_of_range"], "x")
-    book.observe(measured(1, [beyond], x__north="critical", x="warning", y__north="warning"))
+    book.observe(measured(1, [beyond], x__north="warning", x="warning", y__north="warning"))
     assert [(key.feature, key.segment) for key in book.open] == [("x", ""), ("y", "north")]
     assert book.alerts[0].message.endswith(beyond.message)
 
@@ -68,7 +69,7 @@ def test_a_past_day_raises_only_what_is_worse_than_it_was():
 
 
 def test_only_new_drift_is_dated_by_its_onset():
-    book = AlertBook("txn", day(9), find_onset=lambda key, _: Onset(Pace.SUDDEN, day(4)))
+    book = AlertBook("txn", day(9), find_onset=lambda *_: Onset(Pace.SUDDEN, day(4)))
     book.observe(measured(9, [problem(KINDS["volume"])], x="warning"))
     assert [(alert.since, alert.pace) for alert in book.alerts] == [
         (day(9), ""),

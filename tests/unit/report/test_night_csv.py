@@ -26,11 +26,11 @@ def test_problems_come_first_then_alerts_with_no_line_then_results():
     data = ReportData(RuntimeSettings(), day(2), [ModelNight(model(), tonight)], book.alerts, [])
     line = "txn", "x", "", "warning", 0.12, 9_000, 1_000, None, 0.1, 0.25, "shift_up", "=rose"
     file = io.BytesIO()
-    write_night_csv(file, data, [ResultColumns(*([cell] for cell in line))])
+    write_night_csv(file, data, [ResultColumns(*([cell] for cell in (*line, "warning")))])
     rows = csv.DictReader(io.StringIO(file.getvalue().decode("utf-8-sig")))
-    names = "feature", "kind", "status", "psi", "period_end", "message", "alert_state"
+    names = "feature", "kind", "status", "psi", "period_end", "message", "alert_state", "signal"
     assert [tuple(row[name] for name in names) for row in rows] == [
-        ("", "volume", "problem", "", str(day(2)), "A volume problem.", "new"),
-        ("gone", "drift", "critical", "", str(day(1)), "", "new"),
-        ("x", "drift", "warning", "0.12", str(day(2)), "'=rose", "new"),
+        ("", "volume", "problem", "", str(day(2)), "A volume problem.", "new", ""),
+        ("gone", "drift", "critical", "", str(day(1)), "", "new", ""),
+        ("x", "drift", "warning", "0.12", str(day(2)), "'=rose", "new", "warning"),
     ]

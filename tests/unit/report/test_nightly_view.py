@@ -38,6 +38,7 @@ def test_the_first_line(kinds, statuses, words):
 def test_a_model_that_did_not_run_is_never_stable():
     view = view_of(ModelNight(model(), measured(1, x="stable")), ModelNight(model(name="cards")))
     assert (
-        view.subject == f"[PSI] Not fully checked: checked 1 of 1, 1 model not checked ({day(1)})"
+        view.subject
+        == f"[PSI] Not fully checked: 2 models, checked 1 of 1, 1 model not checked ({day(1)})"
     )
     assert view_of(ModelNight(model(), is_idle=True)).verdict.words == "No scoring"

@@ -68,11 +68,25 @@ def create_views(sql: Spelling) -> None:
             measurement_id
         FROM psi_result_bins WHERE superseded_at IS NULL
     """)
+    for name, which in (("psi_day_counts", "NOT"), ("psi_baseline_day_counts", "")):
+        op.execute(f"""
+            {sql.create_view} {name} AS
+            SELECT d.id, d.baseline_id, d.model, d.day, d.row_count, d.digest, d.counted_at,
+                d.superseded_at,
+                CASE WHEN d.is_packed THEN {_unpacked(sql)} ELSE d.counts END AS counts
+            FROM psi_days d WHERE {which} d.is_baseline
+        """)
     op.execute(f"""
-        {sql.create_view} psi_day_counts AS
-        SELECT d.id, d.baseline_id, d.model, d.day, d.row_count, d.digest, d.counted_at,
-            d.superseded_at, CASE WHEN d.is_packed THEN {_unpacked(sql)} ELSE d.counts END AS counts
-        FROM psi_days d
+        {sql.create_view} psi_history AS
+        SELECT m.model, r.feature, r.segment, m.period_start, m.period_end,
+            r.psi, r.status, r.baseline_rows, r.current_rows,
+            b.version AS baseline_version, r.noise_bound, r.warning_threshold, r.critical_threshold,
+            r.empty_bins, r.epsilon, r.significance, r.note, r.likely_cause, r.what_moved,
+            m.product_version, m.measured_at, r.measurement_id, r.signal, r.signal_working
+        FROM psi_results r
+        JOIN psi_measurements m ON m.id = r.measurement_id
+        LEFT JOIN psi_baselines b ON b.id = m.baseline_id
+        WHERE m.superseded_at IS NULL
     """)
 
 

@@ -1,4 +1,4 @@
-"""Format 0002: what repeats every night is stored once, and messages name their channel.
+"""Format 0002: what repeats is stored once, results have signals, and messages have channels.
 
 Everything here runs in the caller's one transaction.
 """
@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from alembic import context, op
 
 from psi_jobs.history.database import History
-from psi_jobs.history.migrations.format_0002 import convert, postgresql, views
+from psi_jobs.history.migrations.format_0002 import convert, postgresql, signals, views
 
 revision = "0002"
 down_revision = "0001"
@@ -29,6 +29,7 @@ def _upgrade_sqlite(history: History) -> None:
     op.execute("PRAGMA legacy_alter_table = OFF")
     convert.convert_rows(history)
     op.execute("DROP VIEW psi_bin_history")
+    op.execute("DROP VIEW psi_history")
     views.create_views(views.SQLITE)
 
 
@@ -42,8 +43,12 @@ def _upgrade_postgresql(history: History) -> None:
     postgresql.shrink("psi_days", "is_packed", "BOOLEAN")
     views.create_views(views.POSTGRESQL)
     postgresql.define_again(history, team_views)
-    postgresql.copy_grants(history, "psi_days", ["psi_day_counts", "psi_levels"])
+    postgresql.copy_grants(
+        history, "psi_days", ["psi_day_counts", "psi_baseline_day_counts", "psi_levels"]
+    )
     postgresql.copy_grants(history, "psi_results", ["psi_result_bins", "psi_bin_sets"])
+    postgresql.copy_grants(history, "psi_baselines", ["psi_limits"])
+    postgresql.copy_grants(history, "psi_baselines_id_seq", ["psi_limits_id_seq"])
 
 
 def _change_tables() -> None:
@@ -74,3 +79,4 @@ def _change_tables() -> None:
         sa.Column("name", sa.Text()),
     )
     op.create_index("psi_levels_fingerprint", "psi_levels", ["baseline_id", "fingerprint"])
+    signals.add_signals()

@@ -1,0 +1,154 @@
+"""`explain`."""
+
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from psi_jobs.cli.options import Config, ModelName, day_option, project_from
+from psi_jobs.cli.output import (
+    Figures,
+    decimals,
+    print_table,
+    psi_cell,
+    say,
+    signal_cell,
+)
+from psi_jobs.domain.results import Verdict
+from psi_jobs.domain.usual import LEAST_DAYS, LearntFrom
+from psi_jobs.phrases import listing
+
+if TYPE_CHECKING:
+    from psi_jobs.jobs.review.explain import Explanation
+
+
+def explain(
+    model: ModelName,
+    feature: Annotated[str, typer.Argument(help="The feature's name.")],
+    day: Annotated[
+        date | None, day_option("--date", "The period's last day. Default: the latest.")
+    ] = None,
+    segment: Annotated[str, typer.Option(help="One segment, such as region=north.")] = "",
+    sql: Annotated[
+        bool, typer.Option("--sql", help="Show SQL that gives the current counts.")
+    ] = False,
+    sensitivity: Annotated[
+        bool,
+        typer.Option(
+            "--sensitivity", help="Show PSI with 5, 10, 20 and 50 bins and each strategy."
+        ),
+    ] = False,
+    config: Config = None,
+) -> None:
+    """Print the working behind a result. Only --sql and --sensitivity need the warehouse."""
+    from psi_jobs.jobs.review import explain as job
+
+    project = project_from(config, offline=not (sql or sensitivity))
+    found = job.explain(project, project.model(model), feature, day, segment)
+    _print_working(found)
+    if sql:
+        print(f"\n{job.sql_for(project, found)};")
+    if sensitivity:
+        say()
+        print_table(
+            (
+                "Strategy",
+                Figures("Bins asked"),
+                Figures("Bins used"),
+                Figures("PSI"),
+                Figures("Noise bound"),
+                "Status",
+            ),
+            [
+                (strategy, bins, len(v.bins), psi_cell(v.psi), decimals(v.bound), v.status)
+                for strategy, bins, v in job.sensitivity(project, found)
+            ],
+        )
+
+
+def _print_working(found: "Explanation") -> None:
+    feature, segment, rules, verdict, lead = found.result
+    say(f"{found.model.name}, {feature}{f' in {segment}' if segment else ''}, {found.period}")
+    say(f"Baseline {found.baseline}")
+    if verdict.bins:
+        say()
+        _print_bins(verdict)
+    say()
+    say(f"Status: {verdict.status}{f' ({verdict.note})' if verdict.note else ''}")
+    if verdict.psi is not None:
+        psi = psi_cell(verdict.psi, 6)
+        say(f"PSI {psi}; warning {rules.warning:g}, critical {rules.critical:g}")
+        epsilon = f", epsilon {rules.epsilon:g}" if rules.epsilon else ""
+        say(f"Empty bins: {rules.empty_bins}{epsilon}")
+    if verdict.bound is not None:
+        sizes = f"(1/{verdict.baseline_rows} + 1/{verdict.current_rows})"
+        quantile = f"χ²(1 − {rules.significance:.3g}, {len(verdict.bins) - 1})"
+        say(f"Noise bound {verdict.bound:.6f} = {sizes} × {quantile}")
+    if verdict.bins.is_constant:
+        say("It is constant: every row has the same value, here and in the baseline.")
+    if verdict.psi is not None:
+        _print_signal(found)
+    if lead:
+        say(f"{lead.sentence} Likely cause: {lead.cause.wording}.")
+    for problem in found.problems:
+        say(f"{problem.key.kind}{', but usual' * problem.is_usual}: {problem.message}")
+    if found.segments:
+        say()
+        print_table(
+            (
+                "Segment",
+                "Status",
+                Figures("PSI"),
+                Figures("Noise bound"),
+                Figures("Rows"),
+                "Signal",
+            ),
+            [
+                (
+                    r.segment,
+                    r.verdict.status,
+                    psi_cell(r.verdict.psi),
+                    decimals(r.verdict.bound),
+                    r.verdict.current_rows,
+                    signal_cell(r.verdict),
+                )
+                for r in found.segments
+            ],
+        )
+
+
+def _print_signal(found: "Explanation") -> None:
+    feature, segment, _, verdict, _ = found.result
+    reason = f". {verdict.signal.sentence}" if verdict.signal else ""
+    say(f"Signal: {verdict.signal_level or 'none'}{reason}")
+    usual = found.baseline.usual
+    limits = usual.of(feature, segment)
+    if limits.days < LEAST_DAYS:
+        say("Limits: none were learnt, which leaves the noise bound.")
+        return
+    source = "days of the baseline" if usual.source is LearntFrom.BASELINE else "earlier nights"
+    period = f"{limits.period:.6f} for a period, " if usual.window_days > 1 else ""
+    say(
+        f"Limits: {limits.day:.6f} for a night, {period}{limits.week:.6f} for a week, "
+        f"learnt from {limits.days} {source}."
+    )
+    if limits.set_aside:
+        say(f"Days set aside: {listing(list(map(str, limits.set_aside)), 20)}")
+
+
+def _print_bins(verdict: Verdict) -> None:
+    rows: list[tuple[Any, ...]] = []
+    for row in verdict.bins:
+        figures = (
+            "*" * row.is_substitute("baseline") + decimals(row.baseline_share, 6),
+            "*" * row.is_substitute("current") + decimals(row.current_share, 6),
+            decimals(row.log_ratio, 6),
+            decimals(row.contribution, 6),
+        )
+        rows.append((row.label, row.baseline_count, row.current_count, *figures))
+    psi = psi_cell(verdict.psi, 6)
+    rows.append(("Total", verdict.baseline_rows, verdict.current_rows, "", "", "", psi))
+    headers = "Baseline", "Current", "Share P", "Share Q", "Log ratio", "Contribution"
+    print_table(("Bin", *map(Figures, headers)), rows)
+    if verdict.bins.has_substitutes:
+        say("* The bin is empty on that side. Its share comes from the rule for empty bins.")

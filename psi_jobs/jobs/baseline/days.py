@@ -1,0 +1,88 @@
+"""Count a baseline again, day by day, to learn how much its days differ."""
+
+import logging
+from dataclasses import replace
+from datetime import date
+
+from psi_jobs.config.model import Model
+from psi_jobs.config.project import Project
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.counts import WHOLE, Counts, FeatureCounts, LevelCounts, add_counts, counts_of
+from psi_jobs.domain.names import find_name
+from psi_jobs.domain.periods import Period, consecutive
+from psi_jobs.domain.usual import LEAST_DAYS
+from psi_jobs.jobs.sources import baseline_source
+from psi_jobs.warehouse.counting import count_days, days_a_scan, rows_by_day
+from psi_jobs.warehouse.source import Source
+
+log = logging.getLogger(__name__)
+MOST_DAYS, FEWEST_DAYS_KEPT = 364, 28
+MOST_RESULTS = 1_000_000  # days × segments × features, which bounds memory and history
+
+
+def count_baseline_days(
+    project: Project, model: Model, live: Source, baseline: Baseline
+) -> dict[date, Counts]:
+    """Return the counts of the baseline's last days that have rows.
+
+    There are none if it has too few, or if the warehouse no longer has the rows that were frozen.
+    """
+    period = baseline.period
+    if period is None or period.length < LEAST_DAYS:
+        return {}
+    weeks = MOST_RESULTS // (len(baseline.counts) * len(baseline.features)) // 7
+    kept = Period.ending(
+        period.end, min(period.length, MOST_DAYS, max(7 * weeks, FEWEST_DAYS_KEPT))
+    )
+    if baseline.daily_rows and _too_few([baseline.daily_rows.get(day, 1) for day in kept.days()]):
+        return {}
+    monitored = {name: f for name, f in baseline.features.items() if model.monitors(name)}
+    types = {name: feature.type for name, feature in monitored.items()}
+    with baseline_source(project, model, live, types) as source:
+        if _too_few(list(rows_by_day(source, kept).values())):
+            return {}
+        columns = source.features(period)
+        found = {name: find_name(name, columns) for name in monitored}
+        features = {name: replace(monitored[name], name=at) for name, at in found.items() if at}
+        log.info("%s: counting the baseline's days, to learn what is usual", model.name)
+        total: Counts = {}
+        days: dict[date, Counts] = {}
+        for part in consecutive(period.days(), days_a_scan(baseline)):
+            counted = count_days(source, features, baseline.segments, part, baseline.counts)
+            total = add_counts([total, *counted.values()])
+            days |= {d: c for d, c in counted.items() if d >= kept.start and c[WHOLE].rows}
+    if not adds_up(baseline, total):
+        log.warning("%s: the baseline's rows no longer give its stored counts", model.name)
+        return {}
+    for counts in days.values():
+        _forget_names(counts)
+    return days
+
+
+def adds_up(baseline: Baseline, total: Counts) -> bool:
+    """Say whether the sum of some days is the baseline, in every feature that they have."""
+
+    def agrees(frozen: FeatureCounts | None, summed: FeatureCounts | None) -> bool:
+        if isinstance(frozen, LevelCounts) and isinstance(summed, LevelCounts):
+            # Which of the rare levels are told apart depends on how many days are counted together.
+            common_agree = all(frozen.counts[at] == summed.counts.get(at) for at in frozen.names)
+            return common_agree and (frozen.rows, frozen.missing) == (summed.rows, summed.missing)
+        return frozen == summed
+
+    return total[WHOLE].rows == baseline.rows and all(
+        agrees(counts_of(baseline.counts, feature, segment), summed)
+        for segment in baseline.counts.keys() & total.keys()
+        for feature, summed in total[segment].features.items()
+    )
+
+
+def _too_few(daily_rows: list[int]) -> bool:
+    return sum(map(bool, daily_rows)) < LEAST_DAYS
+
+
+def _forget_names(counts: Counts) -> None:
+    """Learning needs none, and a level that is common on one day alone may be a customer."""
+    for segment in counts.values():
+        for feature in segment.features.values():
+            if isinstance(feature, LevelCounts):
+                feature.names = {}

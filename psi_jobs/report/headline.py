@@ -1,0 +1,56 @@
+"""A night, its news or one model, summed up in a word or two."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from psi_jobs.alerts.records import Severity
+from psi_jobs.report.findings import Finding, Tone
+from psi_jobs.report.model_line import ModelLine
+
+
+class Headline(NamedTuple):
+    """The words, and the tone to show them in."""
+
+    words: str
+    tone: Tone
+
+
+CRITICAL = Headline("Critical", Tone.CRITICAL)
+WARNING = Headline("Warning", Tone.WARNING)
+RESOLVED = Headline("Resolved", Tone.STABLE)
+STILL_OPEN = Headline("Still open", Tone.NEUTRAL)
+
+
+def state_of(models: Sequence[ModelLine], open_findings: Sequence[Finding]) -> Headline:
+    """Return the worst that holds for these models now, whether or not it is news."""
+    active = [finding for finding in open_findings if finding.is_active]
+    is_due = any(not line.night.is_idle for line in models)
+    if any(finding.tone is Tone.CRITICAL for finding in active):
+        return CRITICAL
+    if any(f.means_unchecked for f in active) or not all(line.was_run for line in models):
+        return _unchecked(models)
+    if active:
+        return WARNING
+    if any(finding.alert.acknowledged_until for finding in open_findings):
+        return Headline("Acknowledged", Tone.NEUTRAL)
+    if is_due and not any(line.checked for line in models):
+        return _unchecked(models)
+    if open_findings:
+        return Headline("Recovering", Tone.NEUTRAL)
+    if any(line.not_judged for line in models):
+        return Headline("Partly inconclusive", Tone.NEUTRAL)
+    if any(line.usual or line.early for line in models):
+        return Headline("No alerts", Tone.NEUTRAL)
+    return Headline("Stable", Tone.STABLE) if is_due else Headline("No scoring", Tone.NEUTRAL)
+
+
+def level_of_news(models: Sequence[ModelLine], raised: Sequence[Finding]) -> Headline:
+    """Return the worst among some alerts that are new, worse or back."""
+    if any(finding.alert.peak is Severity.CRITICAL for finding in raised):
+        return CRITICAL
+    return _unchecked(models) if any(finding.means_unchecked for finding in raised) else WARNING
+
+
+def _unchecked(models: Sequence[ModelLine]) -> Headline:
+    is_partial = any(line.checked for line in models)
+    return Headline("Not fully checked" if is_partial else "Not checked", Tone.UNCHECKED)
