@@ -8,7 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import history, shapes, targets
+from benchmarks import detection, history, shapes, targets
 from benchmarks.harness import Project
 from psi_jobs.demo.mailbox import mailbox
 from tests.support import databases, servers
@@ -31,6 +31,7 @@ def main(wanted: list[str]) -> None:
             "frames": shapes.frames,
             "engines": partial(shapes.engines, new_project, work, postgres),
             "commands": partial(shapes.commands, new_project, duckdb),
+            "detection": detection.run,
             "history": partial(history.run, new_project, work, duckdb, postgres),
         }
         for name in wanted or parts:
