@@ -54,7 +54,7 @@ class WatchedShare:
             return found
         if found and found.is_certain:
             band = self.usual and self.usual.period
-            found = found._replace(remark=_remark(band, tonight, period.length))
+            found = found._replace(remark=_remark(band, period.length))
             if is_excused_as_holiday(period, self.evidence.basis):
                 found = found._replace(remark="One holiday alone raises nothing.")
             elif _is_outside(band, tonight):
@@ -71,9 +71,7 @@ class WatchedShare:
         band = self.usual and self.usual.week
         is_whole_week = period.length < WEEK_DAYS and kept == days
         if is_whole_week and self.is_beyond_chance(week) and _is_outside(band, week):
-            return MovedShare(
-                week, days, True, pool=WEEK_DAYS, remark=_remark(band, week, WEEK_DAYS)
-            )
+            return MovedShare(week, days, True, pool=WEEK_DAYS, remark=_remark(band, WEEK_DAYS))
         month, kept = self._pool(pooled_days(period, basis, MONTH_DAYS))
         if month.rows and self.has_moved(month) and self.is_beyond_chance(month):
             return MovedShare(month, kept, True, pool=MONTH_DAYS)
@@ -100,10 +98,11 @@ class WatchedShare:
 
 
 def _is_outside(band: Band | None, share: Share) -> bool:
-    return band is None or not band[0] <= share.value <= band[1]
+    """Half a row is allowed for, or no rows at all would be under even the lowest limit."""
+    return band is None or (share.hits + 0.5) / share.rows < band[0] or share.value > band[1]
 
 
-def _remark(band: Band | None, share: Share, days: int) -> str:
+def _remark(band: Band | None, days: int) -> str:
     if band is None:
         return ""
-    return f"The limits for {ordinary(days)} are {percent(band[0])} and {percent(band[1])}."
+    return f"{ordinary(days).capitalize()} range from {percent(band[0])} to {percent(band[1])}."

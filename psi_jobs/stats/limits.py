@@ -22,8 +22,8 @@ MOST_SMOOTHING = 4  # without enough runs to learn from, their limit is at least
 ASIDE_PSI = 0.25
 ASIDE_FACTOR = 20  # times the median day's PSI
 PEAK_DECIMALS = 4
-SHARE_TAIL = 0.05  # a share's limits come from this quantile of its days, and from its opposite
-STEADY_DEVIATIONS = 2.5  # if such a day is within these of the mean, chance explains it
+SHARE_TAIL = 0.025  # a share's limits come from this quantile of its days, and from its opposite
+STEADY_DEVIATIONS = 3  # if such a day is within these of the mean, chance explains it
 
 
 def learn_limits(

@@ -91,3 +91,11 @@ def test_a_segment_that_rests_at_weekends_is_missed_on_a_weekday():
 
     found = states(learnt(day_of), [day_of(1), day_of(2), day_of(3, False)], "vanished_segment")
     assert found == {1: "usual", 3: "raised"}
+
+
+def test_no_rows_at_all_are_usual_where_ordinary_days_have_next_to_none():
+    def day_of(number, on_weekends=1):
+        high = on_weekends if is_weekend(number) else 200
+        return counts(score=numbers({10: 2_000, 70: 3_000 - high, 90: high}))
+
+    assert states(learnt(day_of), [day_of(1, on_weekends=0)], "cutoff") == {1: "usual"}
