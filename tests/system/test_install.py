@@ -74,6 +74,11 @@ def test_the_demo_runs_once_installed(origin, tmp_path):
             *("cutoff", "rare_flag", "out_of_range", "volume", "sudden", "gradual"),
             *("missing_surge", "new_level", "takeover", "shift_up", "segment_mix", "one_segment"),
         }
+        # Its days differ enough to breach thresholds, but only what was planted raises an alert.
+        usual = "SELECT count(*) FROM psi_history WHERE status = 'warning' AND signal IS NULL"
+        assert history.execute(usual).fetchone()[0] > 10
+        alerted = history.execute("SELECT feature FROM psi_alerts WHERE kind = 'drift'")
+        assert not {feature for (feature,) in alerted} & {"amount", "txn_count_24h", "channel"}
     assert psi_jobs("verify", "--recount", "--config", work / "demo" / "psi.yml").status == 0
 
 
