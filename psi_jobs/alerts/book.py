@@ -125,9 +125,9 @@ class AlertBook:
                 self._open(key, symptoms[key], measurement)
 
     def _host_of(self, key: AlertKey, symptom: Symptom) -> Alert | None:
-        """Return the alert that this symptom is only a part of, which is never a lesser one."""
+        """Return the alert that this symptom is only a part of, unless it is clearly worse."""
         host = self.open.get(drift_key(key.feature)) if explains_drift(key) else None
-        if host is None or symptom.severity.exceeds(host.peak):
+        if host is None or (symptom.stands_apart and symptom.severity.exceeds(host.peak)):
             return None
         return host if len(host.quiet_days) < CLEAR_NIGHTS else None
 

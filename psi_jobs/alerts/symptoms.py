@@ -1,7 +1,7 @@
 """What a measurement says about alerts: which to raise, and which it shows to have cleared."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -10,7 +10,9 @@ from psi_jobs.domain.causes import Cause, LikelyCause
 from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.problems import DRIFT, AlertKey, Gap, Scope, drift_key
-from psi_jobs.domain.results import Status
+from psi_jobs.domain.results import Result, Status
+
+APART_FACTOR = 1.5
 
 
 class Symptom(NamedTuple):
@@ -20,6 +22,7 @@ class Symptom(NamedTuple):
     message: str
     cause: Cause | None = None
     is_pooled: bool = False  # it comes from the last days together
+    stands_apart: bool = False  # it is in a segment that moved much further than the whole did
 
 
 class Calm(Enum):
@@ -37,15 +40,29 @@ def symptoms_in(measurement: Measurement) -> dict[AlertKey, Symptom]:
         symptoms[key] = Symptom(Severity.PROBLEM, problem.message)
         if problem.policy.explains_drift:
             explanations[drift_key(key.feature, key.segment)].append(problem.message)
+    whole_psi = {result.feature: result.verdict.psi for result in measurement.whole}
     for result in measurement.results:
         if (signal := result.verdict.signal) and signal.raises_alert:
             key = drift_key(result.feature, result.segment)
             lead = result.lead or LikelyCause(Cause.RESHAPED, "")
             message = " ".join([lead.sentence, *explanations[key]])
             symptoms[key] = Symptom(
-                Severity(str(signal.level)), message, lead.cause, signal.is_pooled
+                Severity(str(signal.level)),
+                message,
+                lead.cause,
+                signal.is_pooled,
+                _stands_apart(result, whole_psi),
             )
     return symptoms
+
+
+def _stands_apart(result: Result, whole_psi: Mapping[str, float | None]) -> bool:
+    """Where the whole is near a threshold, chance alone carries some segments over it."""
+    verdict, whole = result.verdict, whole_psi.get(result.feature)
+    if verdict.signal is None or whole is None:
+        return True
+    psi = verdict.signal.psi if verdict.signal.is_pooled else verdict.psi
+    return (psi or 0) > APART_FACTOR * whole + (verdict.bound or 0)
 
 
 def explains_drift(key: AlertKey) -> bool:

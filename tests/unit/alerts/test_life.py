@@ -144,3 +144,15 @@ def test_a_segment_that_was_behind_its_features_alert_keeps_its_first_day():
         assert life.next(x=status, x__north="warning") == []
     assert life.next(x="stable", x__north="warning") == ["resolved", "NEW"]
     assert life.alert(drift_key("x", "north")).since == day(2)
+
+
+@pytest.mark.parametrize(("in_segment", "events"), [(0.27, ["NEW"]), (0.9, ["NEW", "NEW"])])
+def test_a_segment_is_worse_than_its_feature_only_if_chance_did_not_carry_it(in_segment, events):
+    night = measured(1, x="warning", x__north="critical")
+    results = [
+        result._replace(verdict=result.verdict._replace(psi=psi, bound=0.05))
+        for result, psi in zip(night.results, (0.2, in_segment), strict=True)
+    ]
+    book = AlertBook("txn", day(1))
+    book.observe(replace(night, results=results))
+    assert [event.kind.upper() for event in book.events] == events
