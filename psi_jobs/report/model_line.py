@@ -83,8 +83,8 @@ class ModelLine:
                 else psi
             )
             return f"The score moved{' too' if score.raises_alert else ' a little'}{where} ({psi})."
-        if not segment and self._score_has_a_problem:
-            return f"The score moved too, at a cut-off or an end of its range ({psi})."
+        if not segment and self._problem_with_the_score:
+            return f"The score moved too ({self._problem_with_the_score}; {psi})."
         if score.status is Status.INCONCLUSIVE:
             return f"The score could not be judged{where}."
         if score.status.is_breach:
@@ -137,10 +137,14 @@ class ModelLine:
         return {r.segment: r.verdict for r in results if self.night.model.is_score(r.feature)}
 
     @cached_property
-    def _score_has_a_problem(self) -> bool:
-        problems = self.night.measurement.certain_problems if self.night.measurement else []
-        about_values = (p.key.feature for p in problems if p.policy.scope is Scope.VALUES)
-        return any(map(self.night.model.is_score, about_values))
+    def _problem_with_the_score(self) -> str | None:
+        """Such as "cut-off", which can move while PSI does not."""
+        for problem in self.night.measurement.certain_problems if self.night.measurement else ():
+            if problem.policy.scope is Scope.VALUES and self.night.model.is_score(
+                problem.key.feature
+            ):
+                return problem.policy.title.lower()
+        return None
 
     @property
     def footnote(self) -> str:
