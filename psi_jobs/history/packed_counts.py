@@ -9,7 +9,7 @@ A level that is named in one place and too rare to be named in another has two n
 psi_day_counts gives back the first form, to the byte.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -65,15 +65,22 @@ def unpack_counts(history: History, baseline_id: int, text: str) -> Counts:
         for feature in segment["features"].values()
         if isinstance(feature, dict)
     ]
-    used = {number for feature in categorical for number in feature["counts"]}
-    found = find_entries(history, _LevelRow, levels.c.number, baseline_id, list(map(int, used)))
+    # The same levels recur in many segments, so each run of numbers is looked up once.
+    runs = {tuple(feature["counts"]) for feature in categorical}
+    used = list(map(int, set().union(*runs)))
+    found = find_entries(history, _LevelRow, levels.c.number, baseline_id, used)
     by_number = {str(level.number): level for level in found}
+    spelled = {run: _spell(list(map(by_number.__getitem__, run))) for run in runs}
     for feature in categorical:
-        counted = [(by_number[number], count) for number, count in feature["counts"].items()]
-        feature["counts"] = {level.fingerprint: count for level, count in counted}
-        named = (level for level, _ in counted if level.name is not None)
-        feature["names"] = {level.fingerprint: level.name for level in named}
+        fingerprints, names = spelled[tuple(feature["counts"])]
+        feature["counts"] = dict(zip(fingerprints, feature["counts"].values(), strict=True))
+        feature["names"] = names.copy()
     return codec.counts_from(segments)
+
+
+def _spell(run: Sequence[_LevelRow]) -> tuple[list[str], dict[str, str]]:
+    names = {level.fingerprint: level.name for level in run if level.name is not None}
+    return [level.fingerprint for level in run], names
 
 
 def _levels_in(feature: LevelCounts) -> Iterator[_Level]:

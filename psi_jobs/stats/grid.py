@@ -7,7 +7,7 @@ its bins. Empty bins always follow the rule `half_count`.
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -22,9 +22,10 @@ from psi_jobs.stats.noise import chi2_critical
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Series = tuple[str, str]  # a feature, and a segment
-BINS_A_GRID = 16_384  # series × bins, which bounds memory
+BINS_A_GRID = 4_096  # series × bins, which bounds memory
 FEW_LEVELS = 64  # up to this many, it is quicker to keep the rare levels than to find them
 MISSING = "missing"  # stands for a fingerprint, which is never this word
+_NO_LEVELS = LevelCounts()
 
 
 class Comparison(NamedTuple):
@@ -54,7 +55,8 @@ class Grid(ABC):
     width: int
 
     def of(self, counts: Counts) -> Array:
-        return self.array([counts_of(counts, *series) for series in self.series])
+        features = defaultdict(dict, {segment: of.features for segment, of in counts.items()})
+        return self.array([features[segment].get(feature) for feature, segment in self.series])
 
     def of_days(self, days: Iterable[Counts]) -> Array:
         return np.array(list(map(self.of, days))).reshape(-1, len(self.series), self.width)
@@ -117,14 +119,16 @@ class LevelGrid(Grid):
     def __init__(self, series: Sequence[Series], levels: Sequence[Sequence[str]]) -> None:
         self.series, self._levels = series, levels
         self.width = max(map(len, levels)) + 2
+        self._padded = [[*found, *[""] * (self.width - 2 - len(found))] for found in levels]
 
     def array(self, counts: Sequence[FeatureCounts | None]) -> Array:
-        table = np.zeros((len(self.series), self.width))
-        for row, found, levels in zip(table, counts, self._levels, strict=True):
-            if isinstance(found, LevelCounts):
-                rows = [found.counts.get(level, 0) for level in levels]
-                other = found.rows - found.missing - sum(rows)
-                row[: len(rows) + 2] = [other, found.missing, *rows]
+        flat: list[int] = []
+        for found, levels in zip(counts, self._padded, strict=True):
+            found = cast(LevelCounts, found or _NO_LEVELS)
+            flat += found.rows, found.missing
+            flat += map(found.counts.get, levels, repeat(0))
+        table = np.fromiter(flat, np.int64, len(flat)).reshape(-1, self.width).astype(float)
+        table[:, 0] -= table[:, 1:].sum(1)  # all the rows, less those that have a column
         return table
 
     def peaks_to_store(self, position: int, shares: list[float]) -> dict[str, float]:
