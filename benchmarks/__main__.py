@@ -8,7 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import detection, history, shapes, targets
+from benchmarks import detection, history, shapes, signals, targets
 from benchmarks.harness import Project
 from psi_jobs.demo.mailbox import mailbox
 from tests.support import databases, servers
@@ -32,6 +32,7 @@ def main(wanted: list[str]) -> None:
             "engines": partial(shapes.engines, new_project, work, postgres),
             "commands": partial(shapes.commands, new_project, duckdb),
             "detection": detection.run,
+            "signals": partial(signals.run, new_project, work, duckdb, postgres),
             "history": partial(history.run, new_project, work, duckdb, postgres),
         }
         for name in wanted or parts:

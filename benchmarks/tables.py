@@ -19,13 +19,21 @@ def level(levels: int) -> str:
     return f"'level ' || CAST(floor(random() * {levels}) AS INTEGER)"
 
 
-def create(database: Database, name: str, columns: Sequence[str], rows: int, days: int = 1) -> str:
-    """`rows` a day on the baseline's last day and the `days` after it. Columns are f0, f1…"""
+def create(
+    database: Database,
+    name: str,
+    columns: Sequence[str],
+    rows: int,
+    days: int = 1,
+    baseline_days: int = 1,
+) -> str:
+    """`rows` a day on the baseline's last days and the `days` after it. Columns are f0, f1…"""
     listed = ", ".join(f"{value} AS f{at}" for at, value in enumerate(columns))
     database.execute(
         f"SELECT setseed(0.5); CREATE TABLE {name} AS "
-        f"SELECT DATE '2026-01-31' + CAST(floor(n / {rows}) AS INTEGER) AS day, {listed} "
-        f"FROM generate_series(0, {rows * (days + 1) - 1}) AS numbers(n)"
+        f"SELECT DATE '2026-02-01' + CAST(floor(n / {rows}) AS INTEGER) - {baseline_days} AS day, "
+        f"{listed} "
+        f"FROM generate_series(0, {rows * (days + baseline_days) - 1}) AS numbers(n)"
     )
     if database.name == "postgresql":
         database.execute(f"CREATE INDEX ON {name} (day)")
