@@ -19,7 +19,8 @@ from psi_jobs.domain.counts import (
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.usual import LearntFrom, Usual, UsualPsi, UsualShare
 from psi_jobs.stats.grid import grids
-from psi_jobs.stats.limits import learn_limits, learn_share_limits
+from psi_jobs.stats.limits import learn_limits
+from psi_jobs.stats.share_limits import learn_share_limits
 
 RESTING_SHARE = 0.25  # of a weekday's days, on which a segment has no rows
 

@@ -5,13 +5,13 @@ from functools import partial
 from typing import cast
 
 from psi_jobs.checks.evidence import Evidence
-from psi_jobs.checks.shares import MovedShare, ShareOf, WatchedShare
+from psi_jobs.checks.shares import MovedShare, ShareOf, against_the_baseline
 from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.bins import Cells, NumericBins
 from psi_jobs.domain.counts import FeatureCounts
 from psi_jobs.domain.problems import AlertKey, Kind, Policy, Problem, Scope
 from psi_jobs.phrases import moved, number
-from psi_jobs.stats.noise import Share, adjusted_alpha, shares_differ
+from psi_jobs.stats.noise import Share
 
 FACTOR = 1.5  # a share that grows or shrinks by this much is a problem
 _AT_OR_ABOVE = "at or above"
@@ -37,32 +37,17 @@ def watched_shares(feature: Feature, baseline: FeatureCounts) -> dict[str, Share
 
 
 def find_problems(evidence: Evidence) -> Iterator[Problem]:
-    for feature, before, after in evidence.counted_features():
-        for band, share_of in watched_shares(feature, before).items():
-            yield from _judge(
-                evidence, feature.name, band, share_of, share_of(before), share_of(after)
-            )
-
-
-def _judge(
-    evidence: Evidence, feature: str, band: str, share_of: ShareOf, before: Share, tonight: Share
-) -> Iterator[Problem]:
-    model = evidence.model
     # Cut-offs are few and chosen, so α is divided among them and not among all the features.
-    alpha = adjusted_alpha(model.rules(feature).significance, sum(map(len, model.cutoffs.values())))
-    watched = WatchedShare(
-        evidence,
-        feature,
-        share_of,
-        evidence.usual_share(feature, band),
-        has_moved=partial(_changed_by_the_factor, before),
-        is_beyond_chance=lambda share: shares_differ(before, share, alpha),
-    )
-    if found := watched.judge(tonight):
-        sentence = f"The share {band} {moved(before.value, found.share.value)} of rows"
-        if model.is_score(feature) and band.startswith(_AT_OR_ABOVE):
-            sentence += f": {_change_in_workload(evidence, before, found)}"
-        yield found.problem(AlertKey(Kinds.CUTOFF, feature, detail=band), f"{sentence}.")
+    checks = sum(map(len, evidence.model.cutoffs.values()))
+    shares = against_the_baseline(evidence, watched_shares, _changed_by_the_factor, checks)
+    for band, watched, before, tonight in shares:
+        if found := watched.judge(tonight):
+            sentence = f"The share {band} {moved(before.value, found.share.value)} of rows"
+            if evidence.model.is_score(watched.feature) and band.startswith(_AT_OR_ABOVE):
+                sentence += f": {_change_in_workload(evidence, before, found)}"
+            yield found.problem(
+                AlertKey(Kinds.CUTOFF, watched.feature, detail=band), f"{sentence}."
+            )
 
 
 def _wording(low: float, high: float | None) -> str:

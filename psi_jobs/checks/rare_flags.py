@@ -5,14 +5,14 @@ from functools import partial, reduce
 from itertools import takewhile
 
 from psi_jobs.checks.evidence import Evidence
-from psi_jobs.checks.shares import ShareOf, WatchedShare
+from psi_jobs.checks.shares import ShareOf, WatchedShare, against_the_baseline
 from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.bins import NumericBins
 from psi_jobs.domain.counts import WHOLE, FeatureCounts, LevelCounts, rows_in
 from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.domain.problems import AlertKey, Kind, Policy, Problem, Scope
 from psi_jobs.phrases import moved, plural
-from psi_jobs.stats.noise import Share, adjusted_alpha, shares_differ
+from psi_jobs.stats.noise import Share
 
 RARE_SHARE = 0.10  # a flag is rare if it is raised on no more of the baseline than this
 QUIET_FACTOR = 5  # it is quiet once its share has fallen to a fifth
@@ -44,37 +44,24 @@ def watched_shares(feature: Feature, baseline: FeatureCounts) -> dict[str, Share
 
 
 def find_problems(evidence: Evidence) -> Iterator[Problem]:
-    for feature, before, after in evidence.counted_features():
-        for name, share_of in watched_shares(feature, before).items():
-            yield from _judge(
-                evidence, feature.name, name, share_of, share_of(before), share_of(after)
+    flags = against_the_baseline(evidence, watched_shares, _is_quiet, len(evidence.features))
+    for _, watched, before, tonight in flags:
+        if found := watched.judge(_with_quiet_days_before(evidence, watched, tonight)):
+            after, expected = found.share, before.value * found.share.rows
+            sentence = (
+                f"This rare flag went quiet: it {moved(before.value, after.value)} of rows "
+                f"({plural(after.hits, 'row')}, where about {expected:,.0f} were expected)."
             )
+            yield found.problem(AlertKey(Kinds.RARE_FLAG, watched.feature), sentence)
 
 
-def _judge(
-    evidence: Evidence, feature: str, name: str, share_of: ShareOf, before: Share, tonight: Share
-) -> Iterator[Problem]:
-    alpha = adjusted_alpha(evidence.model.rules(feature).significance, len(evidence.features))
-    watched = WatchedShare(
-        evidence,
-        feature,
-        share_of,
-        evidence.usual_share(feature, name),
-        has_moved=partial(_is_quiet, before),
-        is_beyond_chance=lambda share: shares_differ(before, share, alpha),
-    )
-    # One small night proves little, but a run of quiet ones does.
-    if watched.has_moved(tonight) and not watched.is_beyond_chance(tonight):
-        earlier = Period.ending(evidence.period.start - DAY, POOLED_DAYS)
-        days = reversed(evidence.observed.days_of(feature, WHOLE, earlier).values())
-        tonight = reduce(Share.plus, takewhile(watched.has_moved, map(share_of, days)), tonight)
-    if found := watched.judge(tonight):
-        after, expected = found.share, before.value * found.share.rows
-        sentence = (
-            f"This rare flag went quiet: it {moved(before.value, after.value)} of rows "
-            f"({plural(after.hits, 'row')}, where about {expected:,.0f} were expected)."
-        )
-        yield found.problem(AlertKey(Kinds.RARE_FLAG, feature), sentence)
+def _with_quiet_days_before(evidence: Evidence, watched: WatchedShare, tonight: Share) -> Share:
+    """One small night proves little, but a run of quiet ones does."""
+    if not watched.has_moved(tonight) or watched.is_beyond_chance(tonight):
+        return tonight
+    earlier = Period.ending(evidence.period.start - DAY, POOLED_DAYS)
+    days = reversed(evidence.observed.days_of(watched.feature, WHOLE, earlier).values())
+    return reduce(Share.plus, takewhile(watched.has_moved, map(watched.share_of, days)), tonight)
 
 
 def _rows_by_value(counts: FeatureCounts) -> dict[Value, int]:

@@ -1,17 +1,19 @@
 """Judge a watched share, such as that beyond a cut-off, by the rules that signals follow."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 
 from psi_jobs.checks.evidence import Evidence
+from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.counts import FeatureCounts, counts_of, rows_in
 from psi_jobs.domain.problems import AlertKey, Problem
 from psi_jobs.domain.signals import MONTH_DAYS, WEEK_DAYS, ordinary
 from psi_jobs.domain.usual import Band, UsualShare
 from psi_jobs.phrases import percent
-from psi_jobs.stats.noise import Share
+from psi_jobs.stats.noise import Share, adjusted_alpha, shares_differ
 from psi_jobs.stats.signals import is_excused_as_holiday, pooled_days
 
 ShareOf = Callable[[FeatureCounts], Share]
@@ -106,3 +108,34 @@ def _remark(band: Band | None, days: int) -> str:
     if band is None:
         return ""
     return f"{ordinary(days).capitalize()} range from {percent(band[0])} to {percent(band[1])}."
+
+
+class ShareNow(NamedTuple):
+    """A watched share, with its value in the baseline and in the period."""
+
+    name: str
+    watched: WatchedShare
+    before: Share
+    tonight: Share
+
+
+def against_the_baseline(
+    evidence: Evidence,
+    watched_shares: Callable[[Feature, FeatureCounts], Mapping[str, ShareOf]],
+    has_moved: Callable[[Share, Share], bool],
+    checks: int,
+) -> Iterator[ShareNow]:
+    """Watch shares for a move from their baseline's value. So many `checks` share one α."""
+    for feature, baseline_counts, counts in evidence.counted_features():
+        for name, share_of in watched_shares(feature, baseline_counts).items():
+            before = share_of(baseline_counts)
+            alpha = adjusted_alpha(evidence.model.rules(feature.name).significance, checks)
+            watched = WatchedShare(
+                evidence,
+                feature.name,
+                share_of,
+                evidence.usual_share(feature.name, name),
+                partial(has_moved, before),
+                partial(shares_differ, before, significance=alpha),
+            )
+            yield ShareNow(name, watched, before, share_of(counts))

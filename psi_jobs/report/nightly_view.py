@@ -9,9 +9,10 @@ from psi_jobs.alerts.records import Alert, Event, State
 from psi_jobs.domain.measurement import PROJECT
 from psi_jobs.phrases import one_line, plural
 from psi_jobs.report.data import ReportData
-from psi_jobs.report.findings import Finding, Tone, arrange, in_order
+from psi_jobs.report.findings import Finding, Tone
 from psi_jobs.report.headline import RESOLVED, STILL_OPEN, Headline, level_of_news, state_of
 from psi_jobs.report.model_line import ModelLine, Remark
+from psi_jobs.report.ordering import arrange, in_order
 
 LONGEST_NAME_IN_SUBJECT = 60
 

@@ -9,30 +9,24 @@ from typing import NamedTuple
 
 from pydantic_core import from_json
 
-from psi_jobs.checks.columns import match_columns
-from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.bin_table import is_same_figure
-from psi_jobs.domain.counts import WHOLE, Counts, add_counts, counts_of
+from psi_jobs.domain.counts import Counts, add_counts, counts_of
 from psi_jobs.domain.measurement import Measurement
-from psi_jobs.domain.periods import Period, consecutive
+from psi_jobs.domain.periods import Period
 from psi_jobs.domain.results import Result, Status, Verdict
 from psi_jobs.domain.signals import SignalBasis
 from psi_jobs.domain.usual import LearntFrom
-from psi_jobs.evaluation import monitored_rules
 from psi_jobs.history import baselines, codec, days, measurements, usual
 from psi_jobs.history.database import History
 from psi_jobs.history.measurements import MeasurementHeader, StoredBasis
 from psi_jobs.history.opening import open_history
 from psi_jobs.history.usual import UsualHeader
-from psi_jobs.jobs.night.count import scan_days
-from psi_jobs.jobs.sources import model_source
+from psi_jobs.jobs.review.recount import recount_days
 from psi_jobs.learning import learn_usual
-from psi_jobs.phrases import listing
 from psi_jobs.stats.judge import judge, judge_feature
 from psi_jobs.stats.signals import with_signals
-from psi_jobs.warehouse.counting import days_a_scan
 
 log = logging.getLogger(__name__)
 PROGRESS_EVERY = 200
@@ -69,7 +63,10 @@ def verify(project: Project, names: Sequence[str], period: Period, recount: bool
             ):
                 periods = [h.period for h in current if h.baseline_id == baseline_id]
                 baseline = baselines.by_id(history, baseline_id)
-                _recount(project, model, history, baseline, periods, verification)
+                for day, change in recount_days(project, model, history, baseline, periods):
+                    verification.recounted_days += 1
+                    if change:
+                        verification.differences.append(f"{model.name}, {day}: {change}")
     return verification
 
 
@@ -208,41 +205,3 @@ def _agrees(stored: object, fresh: object) -> bool:
     if isinstance(stored, list | tuple) and isinstance(fresh, list | tuple):
         return len(stored) == len(fresh) and all(map(_agrees, stored, fresh))
     return False
-
-
-def _recount(
-    project: Project,
-    model: Model,
-    history: History,
-    baseline: Baseline,
-    periods: list[Period],
-    verification: Verification,
-) -> None:
-    every_day = {day for period in periods for day in period.days()}
-    monitored = list(monitored_rules(model, baseline))
-    with model_source(project, model) as source:
-        for part in consecutive(every_day, days_a_scan(baseline)):
-            log.info("%s: recounting %s", model.name, part)
-            stored = days.during(history, baseline, part)
-            features = match_columns(model, baseline, source.features(part)).countable
-            for day, fresh in scan_days(source, baseline, features, part).counts.items():
-                if day in stored:
-                    verification.recounted_days += 1
-                    counts = days.read_counts(history, stored[day].id)
-                    if change := _change_in_counts(counts, fresh, monitored):
-                        verification.differences.append(f"{model.name}, {day}: {change}")
-
-
-def _change_in_counts(stored: Counts, fresh: Counts, monitored: list[str]) -> str | None:
-    old, new = stored[WHOLE].rows, fresh[WHOLE].rows
-    if old != new:
-        return f"{old:,} rows were counted, and the warehouse now has {new:,}"
-    changed = [
-        name
-        for name in monitored
-        if any(
-            name in counts.features and counts_of(fresh, name, segment) != counts.features[name]
-            for segment, counts in stored.items()
-        )
-    ]
-    return f"the warehouse now gives other counts for {listing(changed, 20)}" if changed else None
