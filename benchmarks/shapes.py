@@ -141,7 +141,7 @@ def commands(new_project: NewProject, duckdb: Database) -> None:
         recent = "--start", day(last - 29), "--end", day(last)
         calls = {
             "init": ("init", "--warehouse", duckdb.url, "--table", table),
-            "check": ("check",),
+            "check --quick": ("check", "--quick"),
             "backfill, all of it": ("backfill", "--start", day(first), "--end", day(last - 1)),
             "run": ("run", "--date", day(last)),
             "run, the next night": ("run", "--date", day(last + 1), "--json"),

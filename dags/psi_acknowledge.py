@@ -1,7 +1,7 @@
 """Acknowledge drift alerts: press **Trigger** and fill in the form.
 
-Your Airflow user, the time and your reason are kept. An alert reopens if it escalates, or when the
-end date has passed.
+Your Airflow user, the time and your reason are kept. Until the end date you hear no more of that
+feature, even if its alert resolves and returns, unless something worse happens to it.
 """
 
 from datetime import timedelta

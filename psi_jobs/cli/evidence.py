@@ -57,7 +57,7 @@ def verify(
     ] = False,
     config: Config = None,
 ) -> None:
-    """Recompute every stored PSI and status from the stored counts. Exits 1 if any differs."""
+    """Recompute every PSI, status and signal from the stored counts. Exits 1 if any differs."""
     from psi_jobs.jobs.review import verify as job
 
     project = project_from(config, offline=not recount)

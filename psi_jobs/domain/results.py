@@ -69,8 +69,8 @@ class Verdict(NamedTuple):
 
     @property
     def is_usual_breach(self) -> bool:
-        """Whether it is over a threshold, but raises no alert."""
-        return self.status.is_breach and not self.raises_alert
+        """Whether it is over a threshold, but has not even an early signal."""
+        return self.status.is_breach and not self.signal_level
 
     @property
     def rank(self) -> tuple[int, float]:

@@ -477,3 +477,25 @@ def test_explain_shows_sql_that_gives_the_same_counts(each):
         rows = each.warehouse.execute(shown[shown.index("SELECT") :].strip("; \n"))
         found = {label.decode() if isinstance(label, bytes) else label: n for label, n in rows}
         assert found == {label: now for label, (_, now) in counts(results[feature]).items()}
+
+
+@pytest.mark.parametrize("layout", ["wide", "long"])
+def test_the_baselines_days_add_up_to_it_and_give_limits(each, layout):
+    random, rows = np.random.default_rng(5), 120
+    if layout == "long":
+        each.model["long"] = LONG
+    else:
+        each.model["segments"] = ["country"]
+    days = []
+    for number in range(-7, 2):
+        features = {
+            "amount": [None, *random.normal(number % 2, 1, rows - 1).tolist()],
+            "country": [None, *random.choice(["GB", "US", "gb"], rows - 1).tolist()],
+        }
+        wide = {"day": [day(number)] * rows} | features
+        days.append(long_rows("txn", day(number), features) if layout == "long" else wide)
+    each.store({name: [value for one in days for value in one[name]] for name in days[0]})
+    each.run()
+    assert each.history("SELECT learnt_from FROM psi_limits") == [("baseline",)]
+    assert "learnt from 8 days of the baseline" in each.cli("explain", "txn", "amount").out
+    each.cli("verify")

@@ -190,7 +190,7 @@ def test_kill_9_before_every_write(each_history, request):
         # Killed between the server's yes and our note of it, the same message goes once more.
         assert len(mail) == 1 + accepted_before
         assert len({one.raw for one in mail}) == 1
-        assert "Critical: 1 new" in mail[0].subject
+        assert "Critical: txn, 1 new" in mail[0].subject
     assert 15 < write < 99
 
 

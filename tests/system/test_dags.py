@@ -116,7 +116,9 @@ def test_one_model_failing_stops_neither_the_others_nor_the_email(airflow):
         ("failed", 2),
         ("success", 1),
     ]
-    assert bank.subjects() == ["Not fully checked: 2 new, checked 3 of 6, 1 model not checked"]
+    assert bank.subjects() == [
+        "Not fully checked: 2 models, 2 new, checked 3 of 6, 1 model not checked"
+    ]
 
 
 def test_a_broken_configuration_fails_the_run_and_is_mailed(airflow):

@@ -70,7 +70,7 @@ def test_a_check_is_one_module_and_one_line(follow, empty):
     for expected in ("MOSTLY MISSING", "52% of rows have no value.", "Check the feed"):
         assert expected in mail.text
     psi_jobs(empty, "run", "--date", day(3))
-    assert empty.subjects() == ["Stable: 1 resolved"]
+    assert empty.history("SELECT state FROM psi_alerts") == [("resolved",)]
     psi_jobs(empty, "report", "--month", "2026-02")
     assert "mostly missing" in (empty.folder / "reports/psi-pack-2026-02.html").read_text()
 
@@ -109,6 +109,6 @@ def test_a_channel_is_one_module_one_line_and_its_setting(follow, bank):
     psi_jobs(bank, "run", "--date", day(3), exits=1)
     assert sorted(file.read_text().partition("\n")[0] for file in inbox.iterdir()) == [
         f"[PSI] Critical: txn, 1 new ({day(1)})",
-        f"[PSI] Not checked: txn, 1 new, checked nothing ({day(3)})",
+        f"[PSI] Not checked: 1 new, checked nothing ({day(3)})",
         "[PSI] Test message",
     ]
