@@ -80,10 +80,8 @@ def onset_of(
     is_pooled: bool,
 ) -> Onset:
     """Date the drift that `key` names, which has a signal in the period ending on `day`."""
-    bins, before = (
-        baseline.features[key.feature].bins,
-        baseline.counts[key.segment].features[key.feature],
-    )
+    bins = baseline.features[key.feature].bins
+    before = baseline.counts[key.segment].features[key.feature]
     if is_pooled:
         week, rules = Period.ending(day, WEEK_DAYS), model.rules(key.feature)
         days = observed.days_of(key.feature, key.segment, week)

@@ -163,36 +163,21 @@ class AlertBook:
         """Its peak starts afresh: readers heard that it ended, so must hear if it worsens again."""
         was_known_to_recur = alert.returned_on is not None
         alert.closed_on, alert.returned_on, alert.peak = None, day, symptom.severity
-        alert.severity, alert.message, alert.cause = (
-            symptom.severity,
-            symptom.message,
-            symptom.cause,
-        )
-        alert.since, alert.last_seen = min(alert.since, day), day
+        alert.since = min(alert.since, day)
+        _describe(alert, symptom, day)
         alert.clear_days, alert.quiet_days, alert.folded = [], [], {}
         self.open[alert.key] = alert
         if not any(known is alert for known in self.alerts):
             self.alerts.append(alert)
-        # That it recurs is said once. Only what is critical or unchecked is news every time.
-        is_mild = (
-            symptom.severity is not Severity.CRITICAL
-            and alert.key.kind.policy.scope is Scope.VALUES
-        )
-        self._record(
-            alert,
-            State.ONGOING if was_known_to_recur and is_mild else State.RECURRING,
-            symptom.message,
-        )
+        # That it recurs is said once. After that, only a mild move in values is no news.
+        is_about_values = alert.key.kind.policy.scope is Scope.VALUES
+        is_old_news = was_known_to_recur and is_about_values and alert.peak is not Severity.CRITICAL
+        self._record(alert, State.ONGOING if is_old_news else State.RECURRING, symptom.message)
 
     def _update(self, alert: Alert, symptom: Symptom, day: date, has_host: bool) -> None:
         escalates = symptom.severity.exceeds(alert.peak) and not has_host
         if day >= alert.last_seen or escalates:
-            alert.severity, alert.message, alert.cause = (
-                symptom.severity,
-                symptom.message,
-                symptom.cause,
-            )
-            alert.last_seen = day
+            _describe(alert, symptom, day)
         alert.since = min(alert.since, day)
         if escalates:
             alert.peak = symptom.severity
@@ -214,6 +199,11 @@ class AlertBook:
         self.events.append(
             Event(self.model, self.night, state, reason, alert, alert.peak, until=until)
         )
+
+
+def _describe(alert: Alert, symptom: Symptom, day: date) -> None:
+    alert.severity, alert.message, alert.cause = symptom.severity, symptom.message, symptom.cause
+    alert.last_seen = day
 
 
 def _name_under_host(key: AlertKey) -> str:

@@ -12,7 +12,7 @@ from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.problems import DRIFT, AlertKey, Gap, Scope, drift_key
 from psi_jobs.domain.results import Result, Status
 
-APART_FACTOR = 1.5
+APART_FACTOR = 1.5  # a segment stands apart at this many times the whole population's PSI
 
 
 class Symptom(NamedTuple):

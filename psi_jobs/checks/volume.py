@@ -87,10 +87,8 @@ def _unusual_volume(evidence: Evidence) -> Iterator[Problem]:
     def ordinary_days(rows: DailyRows) -> dict[date, int]:
         return {d: n for d, n in rows.items() if n and d <= day and not model.is_holiday(d)}
 
-    measured, baseline = (
-        ordinary_days(evidence.observed.rows),
-        ordinary_days(evidence.baseline.daily_rows),
-    )
+    measured = ordinary_days(evidence.observed.rows)
+    baseline = ordinary_days(evidence.baseline.daily_rows)
     reference = baseline
     if len(baseline) < DAYS_FOR_A_RHYTHM:
         reference = baseline | {

@@ -39,14 +39,16 @@ def state_of(models: Sequence[ModelLine], open_findings: Sequence[Finding]) -> H
         return Headline("Recovering", Tone.NEUTRAL)
     if any(line.not_judged for line in models):
         return Headline("Partly inconclusive", Tone.NEUTRAL)
-    if any(line.usual or line.early for line in models):
+    if is_due and any(line.usual or line.early for line in models):
         return Headline("No alerts", Tone.NEUTRAL)
     return Headline("Stable", Tone.STABLE) if is_due else Headline("No scoring", Tone.NEUTRAL)
 
 
 def level_of_news(models: Sequence[ModelLine], raised: Sequence[Finding]) -> Headline:
     """Return the worst among some alerts that are new, worse or back."""
-    if any(finding.alert.peak is Severity.CRITICAL for finding in raised):
+    # One that ended and came back among the days caught up may have been worse than it is now.
+    levels = {f.alert.peak for f in raised} | {f.event.level for f in raised if f.event}
+    if Severity.CRITICAL in levels:
         return CRITICAL
     return _unchecked(models) if any(finding.means_unchecked for finding in raised) else WARNING
 

@@ -77,11 +77,8 @@ class ModelLine:
             return f"The score could not be judged{where}."
         psi = f"PSI {psi_text(score.psi, 3)}"
         if score.signal and score.signal.level:
-            psi = (
-                f"PSI {psi_text(score.signal.psi, 3)} {over_days(score.signal.days)}"
-                if score.signal.is_pooled
-                else psi
-            )
+            if score.signal.is_pooled:
+                psi = f"PSI {psi_text(score.signal.psi, 3)} {over_days(score.signal.days)}"
             return f"The score moved{' too' if score.raises_alert else ' a little'}{where} ({psi})."
         if not segment and self._problem_with_the_score:
             return f"The score moved too ({self._problem_with_the_score}; {psi})."

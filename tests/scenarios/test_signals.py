@@ -248,3 +248,21 @@ def test_two_calm_months_bring_one_incident_and_little_else(real_days):
     shown = real_days.cli("replay", "--set", "alert_on=breach").out
     as_stored, as_tried = map(int, re.search(r"Nights with news +(\d+) +(\d+)", shown).groups())
     assert (as_stored, as_tried > 10) == (2, True)
+
+
+def test_an_email_on_an_idle_day_still_lists_the_early_signals(empty):
+    empty.model |= {"baseline": {"start": str(day(-27)), "end": str(day(0))}}
+    empty.model["idle_days"] = [str(day(8))]
+    empty.load(range(-27, 1))
+    empty.load(range(1, 8), amount=shifted(0.17))
+    for number in (1, 7, 8):
+        empty.run(number)
+    _, weekly_email = empty.postbox.take()
+    assert weekly_email.subject.startswith("[PSI] No scoring")
+    assert f"amount [txn]: Last seen on {day(7)}" in weekly_email.text
+
+
+def test_a_critical_day_that_was_caught_up_sets_the_subject(running_bank):
+    running_bank.load(2, **CRITICAL)
+    running_bank.load([3, 4])
+    assert running_bank.night(5, **WARNING) == ["Critical: 1 new"]

@@ -66,8 +66,9 @@ def model_night(
 ) -> ModelNight:
     """Most results are those of stable segments, which only the CSV lists. They are not read."""
     header = measurements.header_on(history, model.name, model.day_of(night))
+    early = _early_signals(history, model, model.day_of(night))
     if header is None:
-        return ModelNight(model, is_idle=is_idle)
+        return ModelNight(model, is_idle=is_idle, early=early)
     with_alerts = {a.key.feature for a in mentioned if a.model == model.name and a.key.segment}
     shown = results.of_whole_population() | results.with_status(*BREACHES)
     shown |= results.raising_alerts() | results.of_features(with_alerts)
@@ -75,18 +76,13 @@ def model_night(
         shown |= results.of_feature_in_any_case(model.score)
     measurement = measurements.load(history, header, shown, with_bins=False)
     baseline = baselines.summary(history, header.baseline_id) if header.baseline_id else None
-    early, constant = (
-        _early_signals(history, header),
-        _constant_features(history, header, measurement),
-    )
+    constant = _constant_features(history, header, measurement)
     return ModelNight(model, measurement, header.id, baseline, is_idle, early, constant)
 
 
-def _early_signals(history: History, tonight: MeasurementHeader) -> list[tuple[date, Result]]:
+def _early_signals(history: History, model: Model, last: date) -> list[tuple[date, Result]]:
     """A reader's last email is at most a week old, so this misses none that they have not seen."""
-    week = measurements.headers(
-        history, tonight.model, Period.ending(tonight.period_end, REMINDER_DAYS)
-    )
+    week = measurements.headers(history, model.name, Period.ending(last, REMINDER_DAYS))
     is_early = results.with_signal(SignalLevel.EARLY)
     having = results.having(history, [header.id for header in week.values()], is_early)
     latest = {
@@ -94,6 +90,7 @@ def _early_signals(history: History, tonight: MeasurementHeader) -> list[tuple[d
         for day, header in week.items()
         if header.id in having
         for result in results.load(history, header.id, header.baseline_id, is_early, False)
+        if model.monitors(result.feature)
     }
     return list(latest.values())
 
