@@ -34,6 +34,7 @@ def count_baseline_days(
     kept = Period.ending(
         period.end, min(period.length, MOST_DAYS, max(7 * weeks, FEWEST_DAYS_KEPT))
     )
+    # The stored daily rows can spare a query. A day older than those may have had rows.
     if baseline.daily_rows and _too_few([baseline.daily_rows.get(day, 1) for day in kept.days()]):
         return {}
     monitored = {name: f for name, f in baseline.features.items() if model.monitors(name)}
@@ -51,7 +52,7 @@ def count_baseline_days(
             counted = count_days(source, features, baseline.segments, part, baseline.counts)
             total = add_counts([total, *counted.values()])
             days |= {d: c for d, c in counted.items() if d >= kept.start and c[WHOLE].rows}
-    if not adds_up(baseline, total):
+    if not _adds_up(baseline, total):
         log.warning("%s: the baseline's rows no longer give its stored counts", model.name)
         return {}
     for counts in days.values():
@@ -59,7 +60,7 @@ def count_baseline_days(
     return days
 
 
-def adds_up(baseline: Baseline, total: Counts) -> bool:
+def _adds_up(baseline: Baseline, total: Counts) -> bool:
     """Say whether the sum of some days is the baseline, in every feature that they have."""
 
     def agrees(frozen: FeatureCounts | None, summed: FeatureCounts | None) -> bool:

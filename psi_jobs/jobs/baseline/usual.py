@@ -15,7 +15,6 @@ from psi_jobs.domain.usual import LearntFrom, Usual
 from psi_jobs.errors import PsiError
 from psi_jobs.history import days, usual
 from psi_jobs.history.database import History
-from psi_jobs.history.usual import UsualHeader
 from psi_jobs.jobs.baseline.days import count_baseline_days
 from psi_jobs.learning import learn_usual
 from psi_jobs.warehouse.source import Source
@@ -45,20 +44,14 @@ def usual_from_history(
     if stored and stored.day_ids:
         if stored.window_days == window_days:
             return usual.load(history, stored), stored.day_ids
-        return learn_again(
-            history, baseline, stored._replace(window_days=window_days)
-        ), stored.day_ids
-    earlier = days.during(history, baseline, Period(date.min, day - DAY))
-    nights = [earlier[d].id for d in sorted(earlier) if earlier[d].row_count][:MOST_NIGHTS]
-    if len(nights) < MONTH_DAYS:
-        return Usual(window_days=window_days), ()
-    counted = days.read_many(history, nights)
-    return learn_usual(baseline, counted, LearntFrom.NIGHTS, window_days), nights
-
-
-def learn_again(history: History, baseline: Baseline, stored: UsualHeader) -> Usual:
-    counted = days.read_many(history, stored.day_ids)
-    return learn_usual(baseline, counted, LearntFrom(stored.learnt_from), stored.window_days)
+        source, day_ids = LearntFrom(stored.learnt_from), stored.day_ids
+    else:
+        earlier = days.during(history, baseline, Period(date.min, day - DAY))
+        nights = [earlier[d].id for d in sorted(earlier) if earlier[d].row_count]
+        if len(nights) < MONTH_DAYS:
+            return Usual(window_days=window_days), ()
+        source, day_ids = LearntFrom.NIGHTS, nights[:MOST_NIGHTS]
+    return learn_usual(baseline, days.read_many(history, day_ids), source, window_days), day_ids
 
 
 def _learn_from_the_warehouse(

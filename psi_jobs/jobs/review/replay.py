@@ -76,8 +76,9 @@ def replay(
             lag = model.lag_days * DAY
             for day, header in headers.items():
                 stored = _as_stored(history, header, done.as_stored)
-                for rehearsal in (done.as_stored,) if applies else done[:2]:
-                    rehearsal.observe(stored, day + lag)
+                done.as_stored.observe(stored, day + lag)
+                if not applies:
+                    done.as_tried.observe(stored, day + lag)
             if not (applies and headers):
                 continue
             if _needs_other_bins(project, history, model, changed):
