@@ -455,12 +455,11 @@ def test_a_warehouse_file_is_never_created(engine, request, tmp_path):
     assert not bank.warehouse.path.exists()
 
 
-def test_a_duckdb_query_gets_the_memory_that_it_needs(bank, monkeypatch):
-    monkeypatch.setattr("psi_jobs.warehouse.engines.duckdb.MEMORY_CAP", "20MB")
+def test_a_duckdb_query_gets_the_memory_that_it_needs(bank):
     bank.load(1)
-    hungry = "(SELECT median(n) FROM range(10000000) numbers(n))"
+    hungry = "(SELECT median(n) FROM range(40000000) numbers(n))"  # 320 MB, which cannot spill
     bank.model["query"] = f"SELECT * FROM {bank.model.pop('table')} WHERE {hungry} > 0"
-    assert bank.run().status == 0
+    assert set(bank.run().statuses.values()) == {"stable"}
 
 
 def test_text_in_a_sqlite_number_column_is_missing(tmp_path, sqlite):

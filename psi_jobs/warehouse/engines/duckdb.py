@@ -62,8 +62,10 @@ class DuckDb(Engine):
             return False
         self.has_memory_cap = False
         warehouse.connection.rollback()
-        with warehouse.guarded():
-            warehouse.connection.exec_driver_sql("RESET memory_limit")
+        with warehouse.guarded() as driver:
+            # RESET changes only what the setting shows. It takes a SET to put that in force.
+            driver.execute("RESET memory_limit")
+            driver.execute("SET memory_limit = current_setting('memory_limit')")
         return True
 
     def ready_for_next_model(self, warehouse: Warehouse) -> bool:
