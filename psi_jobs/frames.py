@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from psi_jobs.config.method import Monitoring
 from psi_jobs.domain.baseline import Feature
@@ -42,7 +43,7 @@ def psi(expected: Any, actual: Any, bins: int = 10, **settings: Any) -> float:
     ValueError where there is no PSI, because NaN would pass every "is it over 0.25?" unnoticed.
     """
     method = Monitoring.model_validate({"overrides": {"values": {"bins": bins, **settings}}})
-    before, after = (pd.Series(values, copy=False) for values in (expected, actual))
+    before, after = (_plain(pd.Series(values, copy=False)) for values in (expected, actual))
     if before.empty or after.empty:
         raise ValueError(f"`{'expected' if before.empty else 'actual'}` has no values.")
     verdict = _judge(method, "values", before, after)
@@ -57,7 +58,7 @@ def compare(baseline: pd.DataFrame, current: pd.DataFrame, **settings: Any) -> p
     `settings` are those of a model in `psi.yml`: `bins`, `thresholds`, `exclude`, `overrides` and
     so on. Columns that were not compared are listed in the result's `attrs["not_monitored"]`.
     """
-    method = Monitoring.model_validate(settings)
+    method = Monitoring.model_validate(settings | _with_names_as_text(settings))
     if baseline.empty:
         raise ValueError("The baseline has no rows.")
     before, after = _columns(baseline), _columns(current)
@@ -98,11 +99,39 @@ def compare(baseline: pd.DataFrame, current: pd.DataFrame, **settings: Any) -> p
     return table
 
 
+def _with_names_as_text(settings: dict[str, Any]) -> dict[str, Any]:
+    """A DataFrame's columns may be named by numbers, or by tuples."""
+    named: dict[str, Any] = {}
+    for key in ("features", "exclude"):
+        if (names := settings.get(key)) is not None:
+            named[key] = list(map(str, names if pd.api.types.is_list_like(names) else [names]))
+    if isinstance(overrides := settings.get("overrides"), dict):
+        named["overrides"] = {str(name): override for name, override in overrides.items()}
+    return named
+
+
 def _columns(frame: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
-    columns = {str(name): column for name, column in frame.items()}
-    if len(columns) < len(frame.columns):
-        raise ValueError("Two columns have the same name. Rename or drop one.")
+    columns: dict[str, pd.Series[Any]] = {}
+    for name, column in frame.items():
+        if str(name) in columns:
+            raise ValueError(f"Two columns are called {str(name)!r}. Rename or drop one.")
+        columns[str(name)] = _plain(column)
     return columns
+
+
+def _plain(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Return durations as seconds, and an Arrow dictionary as the categories that it holds."""
+    dtype = column.dtype
+    if isinstance(dtype, pd.ArrowDtype) and pyarrow.types.is_dictionary(dtype.pyarrow_dtype):
+        return column.astype(pd.ArrowDtype(dtype.pyarrow_dtype.value_type)).astype("category")
+    if dtype.kind == "m":
+        return pd.Series(column.dt.total_seconds())
+    if (
+        pd.api.types.is_object_dtype(dtype)
+        and pd.api.types.infer_dtype(column, skipna=True) == "timedelta"
+    ):
+        return pd.to_timedelta(column).dt.total_seconds()
+    return column
 
 
 def _type_of(column: "pd.Series[Any]") -> ColumnType:

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import psi_jobs
@@ -226,3 +227,37 @@ def test_properties(seed):
         psi_jobs.psi(random.permutation(before), random.permutation(after), **settings)
         == result.psi
     )
+
+
+DICTIONARY = pd.ArrowDtype(pa.dictionary(pa.int32(), pa.string()))
+
+
+@pytest.mark.parametrize(
+    ("convert", "plain"),
+    [
+        (lambda v: pd.Series(pa.array(v.astype(str)).dictionary_encode(), dtype=DICTIONARY), str),
+        (lambda v: pd.to_timedelta(v, "s"), float),
+        (lambda v: pd.Series(pd.to_timedelta(v, "s")).astype(object), float),
+        (lambda v: pd.Series(pd.to_timedelta(v, "s")).astype("duration[us][pyarrow]"), float),
+    ],
+    ids=["dictionary", "timedelta", "timedelta objects", "arrow duration"],
+)
+def test_dictionaries_and_durations_are_compared(convert, plain):
+    sides = np.repeat([1, 2, 3], [500, 300, 200]), np.repeat([1, 2, 3], [200, 300, 500])
+    expected = psi_jobs.psi(*(side.astype(plain) for side in sides))
+    table = psi_jobs.compare(*(pd.DataFrame({"x": convert(side)}) for side in sides))
+    assert (list(table.psi), list(table.status)) == ([expected], ["critical"])
+    assert psi_jobs.psi(*map(convert, sides)) == expected
+
+
+def test_columns_that_are_named_by_numbers():
+    frame = pd.DataFrame(np.arange(600).reshape(-1, 3))
+    table = psi_jobs.compare(frame, frame, exclude=[0], overrides={2: {"bins": 4}})
+    assert (list(table.feature), len(table.bins[1])) == (["1", "2"], 4)
+    assert list(psi_jobs.compare(frame, frame, features=frame.columns[:1]).feature) == ["0"]
+
+
+def test_a_repeated_column_is_named():
+    frame = pd.DataFrame([[1, 2, 3]], columns=["a", "amount", "amount"])
+    with pytest.raises(ValueError, match="'amount'"):
+        psi_jobs.compare(frame, frame)
