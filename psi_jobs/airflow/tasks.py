@@ -12,10 +12,10 @@ from typing import Any
 
 from psi_jobs.config.load import load_project, load_valid_sections
 from psi_jobs.config.project import RuntimeSettings
-from psi_jobs.domain.periods import Period, last_complete_day, last_complete_month
+from psi_jobs.domain.periods import last_complete_day, last_complete_month
 from psi_jobs.domain.problems import Failure, Problem
 from psi_jobs.errors import ConfigError, PsiError, UsageError
-from psi_jobs.jobs.dates import refuse_unfinished
+from psi_jobs.jobs.dates import parse_date, parse_month, refuse_unfinished
 
 log = logging.getLogger(__name__)
 Context = Mapping[str, Any]
@@ -86,7 +86,7 @@ def send_pack(context: Context) -> None:
 
     project, given = load_project(), context["params"].get("month")
     if given:
-        month = Period.month_of(date.fromisoformat(f"{given}-01"))
+        month = parse_month(given)
     else:
         month = last_complete_month(_latest_day(project, context))
         if not has_results(project, month):
@@ -105,14 +105,14 @@ def acknowledge(context: Context) -> None:
     if not user:
         raise UsageError("Airflow did not say who started this run. Trigger it from its web page.")
     numbers = list(map(int, re.findall(r"\d+", form["alerts"])))
-    project, until = load_project(offline=True), date.fromisoformat(form["until"])
+    project, until = load_project(offline=True), parse_date(form["until"])
     for alert in decisions.acknowledge(project, numbers, until, form["reason"], user):
         log.info("%s acknowledged alert %d until %s", user, alert.id, until)
 
 
 def _night(settings: RuntimeSettings, context: Context) -> date:
     given = context["params"].get("date")
-    night = date.fromisoformat(given) if given else _latest_day(settings, context)
+    night = parse_date(given) if given else _latest_day(settings, context)
     refuse_unfinished(settings, night)
     return night
 

@@ -27,6 +27,7 @@ def report(
     config: Config = None,
 ) -> None:
     """Build the monitoring pack for a month or a range: one HTML file, from history alone."""
+    from psi_jobs.jobs.dates import parse_month
     from psi_jobs.jobs.review.pack import write_pack
 
     project = project_from(config, offline=not send)
@@ -35,10 +36,7 @@ def report(
     if start and end:
         period = Period(start, end)
     elif month:
-        try:
-            period = Period.month_of(options.parse_day(f"{month}-01"))
-        except typer.BadParameter:
-            raise UsageError(f"{month!r} is not a month. Write it as YYYY-MM.") from None
+        period = parse_month(month)
     else:
         period = last_complete_month(yesterday(project.timezone))
     outcome = write_pack(project, project.select(model), period, output, send)

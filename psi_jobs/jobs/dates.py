@@ -3,11 +3,14 @@
 from datetime import date
 
 from psi_jobs.config import limits
+from psi_jobs.config.fields import parse_day
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.domain.periods import Period, yesterday
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, UsageError
+
+FIRST_YEAR = 1900
 
 
 def refuse_unfinished(settings: RuntimeSettings, day: date) -> None:
@@ -21,6 +24,8 @@ def refuse_unfinished(settings: RuntimeSettings, day: date) -> None:
 
 
 def refuse_bad_range(period: Period) -> None:
+    if period.start.year < FIRST_YEAR:
+        raise UsageError(f"{period.start} is before {FIRST_YEAR}.")
     if period.length < 1:
         raise UsageError(f"The end, {period.end}, is before the start, {period.start}.")
     if period.length > limits.RANGE_DAYS:
@@ -38,3 +43,18 @@ def refuse_overlap(model: Model, period: Period) -> None:
 
 def overlaps_baseline(model: Model, period: Period) -> bool:
     return model.baseline.period is not None and model.baseline.period.overlaps(period)
+
+
+def parse_month(text: str) -> Period:
+    try:
+        return Period.month_of(date.fromisoformat(f"{text.strip()}-01"))
+    except (ValueError, OverflowError):
+        raise UsageError(f"{text!r} is not a month. Write it as YYYY-MM.") from None
+
+
+def parse_date(text: str) -> date:
+    try:
+        day: date = parse_day(text)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    return day

@@ -185,3 +185,9 @@ def test_the_monthly_dag_mails_last_months_pack(airflow):
         "[PSI] Monitoring pack: February 2026",
         True,
     )
+
+
+def test_a_month_that_does_not_exist_fails_at_once(airflow):
+    airflow.bank.night(1)
+    assert airflow.run("psi_monthly", month="2026-13") == ("failed", {"send_pack": ("failed", 1)})
+    assert "'2026-13' is not a month" in airflow.log.stdout + airflow.log.stderr
