@@ -61,7 +61,7 @@ def init(
     except ValueError as error:
         raise UsageError(f"--timezone: {error}") from None
     path = config_path(config)
-    proposal, written, hides_password = job.init(
+    proposal, written, variables = job.init(
         path, warehouse, table, time_column, timezone, yesterday(timezone)
     )
     say(f"Wrote {listing(list(map(str, written)))}.")
@@ -77,8 +77,8 @@ def init(
     for title, names in notes.items():
         if names:
             say(f"{title}: {listing(names, 10)}.")
-    if hides_password:
-        say(f"The password is not in the file. Export it as {job.PASSWORD_VARIABLE}.")
+    for variable in variables:
+        say(f"A secret in the URL was left out of the file. Export it as {variable}.")
     say(
         f"Next: read {path}, then run `psi-jobs check` "
         f"and `psi-jobs run --date {proposal.span.end}`."

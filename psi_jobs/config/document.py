@@ -6,7 +6,9 @@ ten, `1e-4` is a number, and quoting a date changes nothing.
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -14,6 +16,7 @@ from urllib.parse import quote
 import yaml
 
 from psi_jobs.config import limits
+from psi_jobs.config.secrets import IN_OPTION
 from psi_jobs.errors import ConfigError
 
 KeyPath = tuple[str | int, ...]
@@ -49,17 +52,29 @@ class Document:
             ) from None
 
     def parse(self, text: str) -> Any:
+        root = self._compose(text)
+        return {} if root is None else self._value(root, ())
+
+    def parse_sections(self, text: str) -> Iterator[tuple[str, Callable[[], Any]]]:
+        """Yield each top-level key, and a function that reads its value. One may fail alone."""
+        root = self._compose(text)
+        for name, value in root.value if isinstance(root, yaml.MappingNode) else ():
+            yield str(name.value), partial(self._value, value, (str(name.value),))
+
+    def _compose(self, text: str) -> yaml.Node | None:
         try:
-            root = yaml.compose(_VARIABLE.sub("\ue000\\1\ue001", text), Loader=yaml.CBaseLoader)
+            root: yaml.Node | None = yaml.compose(
+                _VARIABLE.sub("\ue000\\1\ue001", text), Loader=yaml.CBaseLoader
+            )
         except yaml.YAMLError as error:
-            # Only the parser's values words are shown: the offending line may hold a password.
+            # Only the parser's own words are shown: the offending line may hold a password.
             mark = getattr(error, "problem_mark", None)
             problem = getattr(error, "problem", None) or "a control character"
             raise ConfigError(
                 f"{self.path}:{mark.line + 1 if mark else 1}: not valid YAML: {problem}. Indent "
                 "with spaces, not tabs, and quote any value that holds ': ' or starts with *."
             ) from None
-        return {} if root is None else self._value(root, ())
+        return root
 
     def describe(self, key: Sequence[str | int], message: str) -> str:
         """Word a mistake as `file:line: key: message`, on the line of the nearest key there is."""
@@ -86,6 +101,7 @@ class Document:
         return _DISGUISED.sub(lambda match: self._variable(match, key), node.value)
 
     def _mapping(self, node: yaml.MappingNode, key: KeyPath) -> dict[str, Any]:
+        self._refuse_split_password(node, key)
         values: dict[str, Any] = {}
         for name_node, value_node in node.value:
             name = name_node.value
@@ -104,13 +120,26 @@ class Document:
             values = defaults | values
         return values
 
+    def _refuse_split_password(self, node: yaml.MappingNode, key: KeyPath) -> None:
+        """Between braces a comma ends a value, and makes a key of the rest of a password."""
+        for (name, value), (_, following) in pairwise(node.value if node.flow_style else ()):
+            is_url = isinstance(value.value, str) and "://" in value.value
+            if (is_url or name.value == "password") and following.value == "":
+                message = "a comma cuts its value short. Put the value in quotes, or use ${NAME}."
+                raise ConfigError(self.describe((*key, name.value), message))
+
     def _variable(self, match: re.Match[str], key: KeyPath) -> str:
         value = os.environ.get(match[1])
+        before, after = match.string[: match.start()], match.string[match.end() :]
         if value is None:
             if self._offline and key and key[-1] in _NEEDED_ONLINE:
                 return "unset://"
-            message = f"the environment variable {match[1]} is not set. Export it."
+            # Inside other text, it may be a piece of a password that only looks like a variable.
+            is_piece = key[-1:] == ("password",) and bool(before or after)
+            which = "that it names" if is_piece else match[1]
+            message = f"the environment variable {which} is not set. Export it."
             raise ConfigError(self.describe(key, message))
-        before, after = match.string[: match.start()], match.string[match.end() :]
+        if (option := IN_OPTION.fullmatch(re.sub(r".*(?=[?&])", "", before))) and not option[2]:
+            return quote(value, safe="%")  # it may have been escaped already
         in_login = re.fullmatch(r"[\w+]+://[^@/]*", before) and "@" in after
         return quote(value, safe="") if in_login else value

@@ -1,13 +1,14 @@
 """Value types shared by the sections of the configuration."""
 
 import re
+from collections.abc import Sequence
 from datetime import date
 from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from psi_jobs.phrases import suggestion
+from psi_jobs.phrases import closest, listing, suggestion
 
 T = TypeVar("T")
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -37,9 +38,22 @@ class Section(BaseModel):
         if isinstance(data, dict):
             known = [field.alias or name for name, field in cls.model_fields.items()]
             for key in data:
-                if key not in known:
-                    raise Mistake(f"unknown key. {suggestion(str(key), known)}", key)
+                if key in known:
+                    continue
+                if _may_be_a_password(str(key), known):
+                    raise Mistake(
+                        "has an unknown key, which is not shown as it may be part of a password. "
+                        f"Put a password in quotes. The keys are: {listing(known, 30)}."
+                    )
+                raise Mistake(f"unknown key. {suggestion(str(key), known)}", key)
         return data
+
+
+def _may_be_a_password(key: str, known: Sequence[str]) -> bool:
+    """A slip in YAML can turn a password, or a URL that holds one, into a key."""
+    if not re.fullmatch(r"[\w -]+", key):
+        return True
+    return "password" in known and ("password" in key or not closest(key, known, 0.8))
 
 
 def parse_day(value: Any) -> Any:

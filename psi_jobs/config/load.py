@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,21 +54,40 @@ def load_valid_sections(path: Path | None = None) -> tuple[RuntimeSettings, set[
     document = Document(config_path(path))
     values: dict[str, Any] = {}
     broken: set[str] = set()
-    sections: list[str] = []
-    with suppress(ConfigError):
-        sections = re.split(r"(?m)^(?=\w+ *:)", document.read())
-    for section in sections:
-        name = section.partition(":")[0].strip()
+    for name, read in _sections(document):
         if name in RuntimeSettings.model_fields:
             try:
-                parsed = document.parse(section)
-                RuntimeSettings.model_validate(parsed)
-                values |= parsed
+                section = {name: read()}
+                RuntimeSettings.model_validate(section)
+                values |= section
             except (ConfigError, ValidationError):
                 broken.add(name)
     settings = RuntimeSettings.model_validate(values)
     settings._document = document
     return settings, broken
+
+
+def _sections(document: Document) -> list[tuple[str, Callable[[], Any]]]:
+    """Where the file as a whole is not YAML, each top-level key's lines are read by themselves."""
+    try:
+        text = document.read()
+    except ConfigError:
+        return []
+    with suppress(ConfigError):
+        return list(document.parse_sections(text))
+
+    def read(name: str, lines: str) -> Any:
+        # In JSON, a comma follows each value but the last, and the closing brace follows that.
+        parsed = document.parse(re.sub(r",\s*\Z|(?m:^\}\s*\Z)", "", lines))
+        return parsed.get(name) if isinstance(parsed, dict) else None
+
+    keys = list(re.finditer(r"""(?m)^( *)["']?(\w+)["']? *:""", text))
+    top = [key for key in keys if len(key[1]) <= len(keys[0][1])]
+    ends = [*(key.start() for key in top[1:]), len(text)]
+    return [
+        (key[2], partial(read, key[2], text[key.start() : end]))
+        for key, end in zip(top, ends, strict=False)
+    ]
 
 
 def mistakes_in(error: ValidationError, was_given: Callable[[KeyPath], bool]) -> dict[KeyPath, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from psi_jobs.config import limits
 from psi_jobs.config.fields import (
@@ -20,12 +20,14 @@ from psi_jobs.config.fields import (
 )
 from psi_jobs.config.holidays import Holiday, is_among
 from psi_jobs.config.method import Monitoring
+from psi_jobs.config.secrets import conceal_in_query
 from psi_jobs.config.urls import DatabaseUrl
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import DAY, Period
 
 Cutoffs = Annotated[Many[float | tuple[float, float]], Field(max_length=limits.CUTOFFS)]
+Select = Annotated[str, Field(min_length=1), AfterValidator(conceal_in_query)]
 
 
 class LongLayout(Section):
@@ -42,7 +44,7 @@ class Rows(Section):
     """Where some rows are in a warehouse."""
 
     table: Name | None = Field(None, description="A table or view: name, or schema.name.")
-    query: str | None = Field(None, min_length=1, description="A SELECT, instead of `table`.")
+    query: Select | None = Field(None, description="A SELECT, instead of `table`.")
     warehouse: DatabaseUrl | None = Field(None, description="Instead of the project's warehouse.")
     time_column_zone: Zone | None = Field(
         None, description="The zone of timestamps stored without one; default, `timezone`."
@@ -55,7 +57,7 @@ class BaselineRows(Rows):
 
     start: IsoDate | None = Field(None, description="The baseline's first day.")
     end: IsoDate | None = Field(None, description="The baseline's last day, included.")
-    file: Name | None = Field(None, description="A CSV or Parquet file, instead of a table.")
+    file: Name | None = Field(None, description="A CSV, .xlsx or Parquet file, not a table.")
     decimal: Literal[".", ","] = Field(".", description="The decimal mark in a CSV `file`.")
     time_column: Name | None = Field(None, description="Instead of the model's time column.")
 

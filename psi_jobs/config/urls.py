@@ -2,14 +2,12 @@
 
 import re
 from typing import Annotated
-from urllib.parse import unquote
 
 from pydantic import AfterValidator
 
-from psi_jobs.errors import conceal
+from psi_jobs.config.secrets import conceal_in_url
 
 AIRFLOW = "airflow:"
-_SECRET_OPTION = re.compile(r"[?&]\w*(?:password|pwd|token|secret|key)\w*=([^&]*)", re.IGNORECASE)
 
 
 def check_database_url(url: str) -> str:
@@ -21,12 +19,10 @@ def check_database_url(url: str) -> str:
             "not a database URL. Write one like postgresql+psycopg://user:${PASSWORD}@host/db, "
             "duckdb:///file.duckdb or airflow:<conn_id>."
         )
-    if login := re.match(r"[^:/]*:([^@]*)@([^?]*)", match[2]):
-        conceal(unquote(login[1]))
-        if "@" in login[2]:
-            raise ValueError("the password holds an @. Write it as %40, or use ${NAME}.")
-    for secret in _SECRET_OPTION.findall(url):
-        conceal(unquote(secret))
+    conceal_in_url(url)
+    # What follows a second @ would be taken for the host, and be shown as such.
+    if re.match(r"[^:/]*:[^@]*@([^?]*@|[^?]*\?[^=]*@)", match[2]):
+        raise ValueError("the password holds an @. Write it as %40, or use ${NAME}.")
     return url
 
 
@@ -36,11 +32,6 @@ def _history_url(url: str) -> str:
     if url.endswith((":memory:", "://", ":///")):
         raise ValueError("history needs a file, such as sqlite:///history.db.")
     return url
-
-
-def without_login(url: str) -> str:
-    """Return the place that a URL points at, which is fit to store and show."""
-    return re.sub(r"://(?!/)[^@]*@", "://", url).partition("?")[0]
 
 
 DatabaseUrl = Annotated[str, AfterValidator(check_database_url)]

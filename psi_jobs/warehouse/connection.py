@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 import sqlalchemy as sa
 
 from psi_jobs.config.connections import missing_driver, parse_url
+from psi_jobs.config.secrets import without_passwords
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, summarise
 from psi_jobs.warehouse.engines import engine_for
@@ -67,7 +68,8 @@ class Warehouse:
 
     def render(self, query: Query) -> str:
         statement = self.sql.render(query)
-        log.debug("%s", statement)
+        if log.isEnabledFor(logging.DEBUG):
+            log.debug("%s", without_passwords(statement))
         return statement
 
     @contextmanager

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from psi_jobs.config.secrets import without_passwords
 from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.levels import MIN_ROWS
@@ -39,4 +40,5 @@ def plain_sql(source: Source, feature: Feature, period: Period, segments: Sequen
     )
     query = sa.select(*binned.c, sa.func.count().label("row_count")).group_by(*binned.c)
     text = sql.render(query if bins else query.having(sa.func.count() >= MIN_ROWS))
+    text = without_passwords(text)
     return text.replace(" WHEN ", "\n  WHEN ").replace(" ELSE ", "\n  ELSE ")

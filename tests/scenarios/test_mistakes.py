@@ -68,3 +68,11 @@ def test_a_relative_path_to_the_configuration_is_no_mistake(bank, monkeypatch):
     monkeypatch.chdir(bank.folder.parent)
     done = psi_jobs("run", "--json", "--date", day(1), "--config", f"{bank.folder.name}/psi.yml")
     assert set(done.statuses.values()) == {"stable"}
+
+
+def test_a_password_in_a_query_is_not_logged_stored_or_explained(bank):
+    bank.load(1)
+    bank.model["query"] = f"SELECT * FROM {bank.model.pop('table')} WHERE 'password=hunter2' <> ''"
+    shown = bank.cli("-v", "run", "--date", day(1)), bank.cli("explain", "txn", "score", "--sql")
+    assert all("password=***" in done.out + done.err for done in shown)
+    assert "hunter2" not in f"{shown} {bank.everything_stored()}"

@@ -1,15 +1,12 @@
 """Decide whether a stored baseline still serves a model's configuration."""
 
-import re
 from typing import Any
 
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
-from psi_jobs.config.urls import without_login
+from psi_jobs.config.secrets import without_login, without_passwords
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.names import find_name
-
-_PASSWORD = re.compile(r"(password\s*=\s*|://[^:/@\s]*:)[^\s'@]+", re.IGNORECASE)
 
 
 def definition_of(project: Project, model: Model) -> dict[str, Any]:
@@ -23,7 +20,7 @@ def definition_of(project: Project, model: Model) -> dict[str, Any]:
     source = {
         "warehouse": baseline.warehouse and without_login(baseline.warehouse),
         "table": rows.table,
-        "query": rows.query and _PASSWORD.sub(r"\1***", " ".join(rows.query.split())),
+        "query": rows.query and without_passwords(" ".join(rows.query.split())),
         "file": baseline.file,
         "decimal": baseline.file and baseline.decimal,
         "period": baseline.period and str(baseline.period),

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from psi_jobs.config.document import Document
 from psi_jobs.config.project import Project
 from psi_jobs.config.schema import json_schema
+from psi_jobs.config.secrets import IN_LOGIN, IN_OPTION
 from psi_jobs.config.urls import check_database_url
 from psi_jobs.errors import PsiError, UsageError
 from psi_jobs.jobs.setup.airflow_files import DAG_FILE, ENVIRONMENT_FILE, environment_script
@@ -21,7 +22,6 @@ from psi_jobs.warehouse.layouts import open_source, with_settings
 from psi_jobs.warehouse.source import Source, SourceSettings
 from psi_jobs.warehouse.sql import split_name
 
-PASSWORD_VARIABLE = "DWH_PASSWORD"
 SCHEMA_FILE = Path("psi.schema.json")
 
 
@@ -30,7 +30,7 @@ class NewProject(NamedTuple):
 
     proposal: Proposal
     written: list[Path]
-    hides_password: bool
+    variables: list[str]  # they stand for the secrets that were typed in
 
 
 def init(
@@ -49,8 +49,7 @@ def init(
         raise UsageError(f"--warehouse: {error}") from None
     proposal = _study_table(url, table, time_column, timezone, yesterday)
 
-    # The file is meant for version control, so a password that was typed in is left out of it.
-    shown = re.sub(r"(://[^:/@]*:)(?!\$\{\w+\}@)[^@]+@", rf"\1${{{PASSWORD_VARIABLE}}}@", warehouse)
+    shown, variables = _with_variables(warehouse)
     text = render_builtin(
         "psi.yml.j2",
         proposal=proposal,
@@ -70,7 +69,21 @@ def init(
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(0o600 if path.name == ENVIRONMENT_FILE.name else 0o666)
         path.write_text(files[path], encoding="utf-8")
-    return NewProject(proposal, written, hides_password=shown != warehouse)
+    return NewProject(proposal, written, variables)
+
+
+def _with_variables(url: str) -> tuple[str, list[str]]:
+    """The file is meant for version control, so each secret in the URL becomes a variable."""
+    variables: list[str] = []
+
+    def as_variable(match: re.Match[str]) -> str:
+        if re.fullmatch(r"(\$\{\w+\})?", match[2]):
+            return match[0]
+        option = "password" if match.re is IN_LOGIN else re.sub(r"\W", "", match[1])
+        variables.append(f"DWH_{option.upper()}")
+        return f"{match[1]}${{{variables[-1]}}}"
+
+    return IN_OPTION.sub(as_variable, IN_LOGIN.sub(as_variable, url)), variables
 
 
 def _study_table(

@@ -1,4 +1,6 @@
 import json
+import re
+import textwrap
 
 import jsonschema
 import pytest
@@ -163,6 +165,7 @@ def test_a_password_from_the_environment_may_hold_anything(config, monkeypatch):
         "postgresql:/psi:hunter2@dwh",
         "[postgresql://psi:hunter2@dwh",
         "{a: hunter2}",
+        "postgresql://psi:x@hunter2?y@dwh/aml",
     ],
 )
 def test_a_mistake_never_repeats_a_password(config, line):
@@ -171,6 +174,63 @@ def test_a_mistake_never_repeats_a_password(config, line):
     )
     assert done.status == 2
     assert "hunter2" not in done.out + done.err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            CLEAN.replace("port: 25,", f"port: 25, username: psi, {entry},")
+            for entry in (
+                "password: P,hunter2",
+                "password: 'P',hunter2: x",
+                "password:hunter2",
+                "password hunter2",
+                "password: P${hunter2}x",
+                "password: P,${hunter2}",
+            )
+        ),
+        CLEAN.replace("{start:", "{warehouse: postgresql://psi:P,hunter2@dwh/aml, start:"),
+    ],
+    ids=range(7),
+)
+def test_no_piece_of_a_password_that_yaml_misreads_is_repeated(config, text):
+    done = psi_jobs("run", "--json", "--config", config(text), exits=2)
+    assert "psi.yml:" in done.err
+    assert "hunter2" not in done.out + done.err
+
+
+def test_a_secret_option_from_the_environment_may_hold_anything(config, monkeypatch):
+    monkeypatch.setenv("SECRET", "a&b=c d+")
+    text = CLEAN.replace("duckdb:///w.duckdb", "postgresql://psi@dwh/aml?password=${SECRET}")
+    project = load_project(config(text))
+    assert locate_warehouse(project.warehouse, project.folder)[1].query == {"password": "a&b=c d+"}
+
+
+SCHEDULED = CLEAN + "schedule: 30 5 * * *\n"
+AS_VALUES = yaml.load(SCHEDULED, yaml.BaseLoader)
+
+
+@pytest.mark.parametrize("is_broken", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    [
+        textwrap.indent(SCHEDULED, "  "),
+        json.dumps(AS_VALUES, indent=2),
+        re.sub(r"(?m)^(\w+):", r'"\1":', SCHEDULED),
+    ],
+    ids=["indented", "json", "quoted"],
+)
+def test_the_dags_read_the_schedule_from_any_spelling_of_the_file(config, text, is_broken):
+    text = text.replace("scores", '"[scores') if is_broken else text
+    settings, _ = load_valid_sections(config(text))
+    assert (settings.schedule, settings.timezone) == ("30 5 * * *", "Europe/London")
+
+
+def test_the_dags_read_json_on_one_line_and_follow_anchors(config):
+    assert load_valid_sections(config(json.dumps(AS_VALUES)))[0].schedule == "30 5 * * *"
+    anchored = CLEAN + "monthly_schedule: &early 30 5 * * *\nschedule: *early\n"
+    assert load_valid_sections(config(anchored))[0].schedule == "30 5 * * *"
 
 
 def test_an_override_inherits_what_it_does_not_set(config):

@@ -1,0 +1,45 @@
+"""Find the passwords in URLs and queries, so that none is stored or shown."""
+
+import re
+from urllib.parse import unquote
+
+from psi_jobs.errors import conceal
+
+# In each pattern, the first group is what comes before the secret, and the second is the secret.
+IN_LOGIN = re.compile(r"(://[^:/@\s]*:)([^@]+)(?=@)")
+IN_OPTION = re.compile(
+    r"([?&][\w.]*(?:password|passphrase|passwd|pwd|token|secret|key|credentials|odbc_connect)"
+    r"[\w.]*=)([^&]*)",
+    re.IGNORECASE,
+)
+_IN_QUERY = re.compile(r"(password\s*=\s*|://[^:/@\s]*:)([^\s'@]+)", re.IGNORECASE)
+
+
+def conceal_in_url(url: str) -> None:
+    for _, secret in [*IN_LOGIN.findall(url), *IN_OPTION.findall(url)]:
+        conceal(unquote(secret))
+        for _, inner in re.findall(r"(?i)(pwd=\{?)([^;}]+)", unquote(secret)):
+            conceal(inner)
+
+
+def conceal_in_query(query: str) -> str:
+    """A query that reads another database may hold its login. Return the query as it is."""
+    for _, secret in _IN_QUERY.findall(query):
+        conceal(secret)
+    return query
+
+
+def without_passwords(query: str) -> str:
+    return _IN_QUERY.sub(r"\1***", query)
+
+
+def without_login(url: str) -> str:
+    """Return the server and database that a URL points at."""
+    return re.sub(r"://(?!/)[^@]*@", "://", url).partition("?")[0]
+
+
+def place_of(url: str) -> str:
+    """Like `without_login`, but with the options that are no secret. One may choose the schema."""
+    address, _, options = re.sub(r"://(?!/)[^@/]*(:[^@]*)?@", "://", url).partition("?")
+    kept = (one for one in options.split("&") if one and not IN_OPTION.match(f"?{one}"))
+    return "?".join(filter(None, [address, "&".join(kept)]))
