@@ -1,7 +1,7 @@
 """Open the rows that the configuration points at."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
@@ -63,15 +63,17 @@ def baseline_source(
     if baseline.table or baseline.query:
         settings = settings._replace(table=baseline.table, query=baseline.query)
     url = "duckdb:///:memory:" if file else url
-    with open_warehouse(url, project.folder, project.query_timeout_seconds) as warehouse:
+    timeout = project.query_timeout_seconds
+    with open_warehouse(url, project.folder, timeout) as warehouse, ExitStack() as stack:
         if file:
             layout_columns = filter(None, dict(model.long).values()) if model.long else ()
             names = {*model.segments, *layout_columns}
             types = {n: kind for n, kind in live.columns.items() if find_name(n, names)}
             types |= {name: kind for name, kind in features.items() if model.monitors(name)}
             time_column = settings.time_column if baseline.period else None
-            query = file_query(warehouse, project.path(file), types, time_column, baseline.decimal)
-            settings = settings._replace(table=None, query=query)
+            decimal = baseline.decimal if "decimal" in baseline.model_fields_set else None
+            reading = file_query(warehouse, project.path(file), types, time_column, decimal)
+            settings = settings._replace(table=None, query=stack.enter_context(reading))
         source = open_source(warehouse, settings._replace(long=None), config_error_for)
         # A development sample may be wide although the model's log is long.
         layout = baseline.long or model.long

@@ -1,9 +1,12 @@
-"""A CSV or Parquet baseline, read through DuckDB with the types of the model's own table.
+"""A baseline in a file, read through DuckDB with the types of the model's own table.
 
 Left to guess, DuckDB reads yes and no as booleans, and picks a meaning for 01/02/2026.
 """
 
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from glob import glob
 from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
@@ -17,15 +20,14 @@ from psi_jobs.errors import PsiError
 from psi_jobs.phrases import plural
 from psi_jobs.warehouse.columns import describe
 from psi_jobs.warehouse.connection import Warehouse
+from psi_jobs.warehouse.saved_files import WORKBOOKS, write_plain_copy
 from psi_jobs.warehouse.sql import Expression, Snippet, column
 
-SUFFIXES = (".csv", ".csv.gz", ".tsv", ".txt", ".parquet")
+SUFFIXES = (".csv", ".csv.gz", ".tsv", ".txt", ".parquet", *WORKBOOKS)
 _NO_TEXT = ["NULL", "\\N"]
 _NO_VALUE = ["", "null", "\\n", "na", "n/a", "#n/a", "none"]
-_SHAPE_ADVICE = (
-    "Its first line must name the columns, with no title above it. Every other line must have as "
-    "many cells, and end in the same way."
-)
+_SHAPE_ADVICE = "Every line must have as many cells as the line that names the columns."
+_THOUSANDS_OR_DECIMALS = r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$"
 _ISO_DAY = r"\d{4}[-/]\d\d?[-/]\d\d?"
 
 
@@ -36,20 +38,42 @@ class ColumnReading(NamedTuple):
     advice: str = ""  # for cells that hold something and yet give no value
 
 
+@contextmanager
 def file_query(
     warehouse: Warehouse,
     path: Path,
     live: Mapping[str, ColumnType],
     time_column: str | None,
-    decimal: str,
-) -> str:
-    """Return a query for the columns in `live`. `time_column` is None if every row is used."""
-    name = sa.literal(str(path))
+    decimal: str | None,
+) -> Iterator[str]:
+    """Give a query for the columns in `live`, which works until the block ends.
+
+    `time_column` is None if every row is used, and `decimal` if no decimal mark was stated.
+    """
+    files = sorted(map(Path, glob(str(path), recursive=True))) if "*" in str(path) else [path]  # noqa: PTH207
     if path.suffix.lower() == ".parquet":
-        return warehouse.sql.render(sa.select(sa.text("*")).select_from(sa.func.read_parquet(name)))
-    if not path.is_file() and "*" not in path.name:
+        rows = sa.func.read_parquet(str(path))
+        yield warehouse.sql.render(sa.select(sa.text("*")).select_from(rows))
+        return
+    if not (files and all(file.is_file() for file in files)):
         raise PsiError(Failure.BASELINE, f"The baseline file {path.name} is not in {path.parent}.")
-    rows = sa.func.read_csv(name, sa.text("header = true, all_varchar = true")).alias("psi_file")
+    with tempfile.TemporaryDirectory() as folder:
+        for number, file in enumerate(files):
+            separator = write_plain_copy(file, Path(folder, f"{number}.csv"), live)
+        options = f"header = true, all_varchar = true, delim = '{separator}', skip = 0"
+        copies = sa.func.read_csv(f"{folder}/*.csv", sa.text(options)).alias("psi_file")
+        decimal = "." if path.suffix.lower() in WORKBOOKS else decimal
+        yield _typed_query(warehouse, path, copies, live, time_column, decimal)
+
+
+def _typed_query(
+    warehouse: Warehouse,
+    path: Path,
+    rows: sa.FromClause,
+    live: Mapping[str, ColumnType],
+    time_column: str | None,
+    decimal: str | None,
+) -> str:
     try:
         headers = list(describe(warehouse, rows, None))
         cells, readings = _cells(warehouse, rows, headers), {}
@@ -66,7 +90,7 @@ def file_query(
     except PsiError as error:
         if error.kind == Failure.TIMEOUT:
             raise
-        message = f"{path.name} cannot be read as CSV. Save it as UTF-8. {_SHAPE_ADVICE}"
+        message = f"{path.name} cannot be read as CSV. {_SHAPE_ADVICE}"
         raise PsiError(Failure.BASELINE, message) from None
     if not readings:
         raise PsiError(
@@ -97,7 +121,7 @@ def _has_value(text: Expression) -> Expression:
     return sa.func.lower(sa.func.trim(text)).not_in(_NO_VALUE)
 
 
-def _typed(text: Expression, live: ColumnType, decimal: str) -> ColumnReading:
+def _typed(text: Expression, live: ColumnType, decimal: str | None) -> ColumnReading:
     if live is ColumnType.BOOLEAN:
         return ColumnReading(Snippet("TRY_CAST(trim({}) AS BOOLEAN)", text), "not true or false.")
     if not live.is_number:
@@ -114,6 +138,9 @@ def _typed(text: Expression, live: ColumnType, decimal: str) -> ColumnReading:
     if live is ColumnType.INTEGER:
         value = sa.case((value == sa.func.round(value), value))
         advice = "not a plain whole number, as in the model's table. Remove separators and units."
+        if decimal is None:
+            value = sa.case((~sa.func.regexp_matches(text, _THOUSANDS_OR_DECIMALS), value))
+            advice += ' A number such as 1.000 could be 1 or 1000: if it is 1, set `decimal: "."`.'
     return ColumnReading(value, advice)
 
 

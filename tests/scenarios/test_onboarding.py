@@ -1,12 +1,14 @@
 """`init`, `check`, and a baseline in a CSV file."""
 
+import io
 import re
 
 import numpy as np
+import openpyxl
 import pytest
 
 from psi_jobs.config.load import load_project
-from tests.support.bank import Bank, day, psi_jobs
+from tests.support.bank import Bank, counts, day, psi_jobs
 
 
 def realistic(random, rows):
@@ -55,13 +57,21 @@ def test_init_proposes_a_configuration_that_runs(each):
     assert "Zelda" not in text + done.out
 
 
-def test_init_keeps_the_password_out_and_overwrites_nothing(tmp_path, postgres):
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://postgres:hunter2@127.0.0.1:{}/postgres",
+        "postgresql://postgres@127.0.0.1:{}/postgres?password=hunter2",
+        "postgresql://postgres@127.0.0.1:{}/postgres?sslmode=prefer&password=hunter2",
+    ],
+)
+def test_init_keeps_the_password_out_and_overwrites_nothing(tmp_path, postgres, url):
     bank = Bank(tmp_path, postgres)
     bank.load(range(1, 5), rows=50)
     arguments = [
         "init",
         "--warehouse",
-        postgres.url.replace("postgres@", "postgres:hunter2@"),
+        url.format(postgres.port),
         "--table",
         bank.model["table"],
         "--config",
@@ -123,11 +133,11 @@ def from_csv(empty):
     }
     empty.store({"day": [day(1)] * 200} | repeated)
 
-    def run(content, exits=0, **settings):
-        (empty.folder / "dev.csv").write_bytes(
+    def run(content, exits=0, name="dev.csv", **settings):
+        (empty.folder / name).write_bytes(
             content if isinstance(content, bytes) else content.encode()
         )
-        empty.model["baseline"] |= {"file": "dev.csv"} | settings
+        empty.model["baseline"] |= {"file": name} | settings
         return empty.run(exits=exits)
 
     return run
@@ -148,8 +158,14 @@ def from_csv(empty):
         (CLEAN.replace("-02,", "-02 09:30:00,").replace("-13,", "-13T09:30:00,"), {}),
         (CLEAN.replace("2026-01-", "202601"), {}),
         (CLEAN + ",,,,,,,\n\n", {"start": None, "end": None}),
+        (CLEAN.replace("\n", "\n   \n", 3) + " \t\n", {}),
+        (CLEAN.replace("\n", "\r\n", 7), {}),
+        (CLEAN.replace("\n", "\r", 7), {}),
+        ("Sample for validation, by amount\n\n" + CLEAN, {}),
+        ("sep=;\n" + CLEAN.replace(",", ";"), {}),
+        (CLEAN.replace("1000", "1000.000"), {}),
     ],
-    ids=range(12),
+    ids=range(18),
 )
 def test_a_csv_as_people_save_it(from_csv, content, settings):
     done = from_csv(content, **settings)
@@ -171,12 +187,47 @@ def test_a_csv_as_people_save_it(from_csv, content, settings):
         ),
         (CLEAN.encode("gb18030"), "Save it as UTF-8"),
         ("\n".join(ROWS), "has none of the model's columns"),
+        (CLEAN.replace("1000", "1.000"), "1.000 could be 1 or 1000"),
+        (CLEAN + "2026-01-02,1,1,1,no,NA,007,true,one too many\n", "as many cells"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_csv_in_doubt_gets_a_message_that_names_the_cause(from_csv, content, expected):
     done = from_csv(content, exits=1)
     assert (done.status, expected in done.message("baseline")) == (1, True)
+
+
+def test_a_stated_decimal_mark_settles_what_1_000_means(from_csv):
+    done = from_csv(CLEAN.replace("1000", "1.000"), decimal=".")
+    assert counts(done.results["count"])["1"] == (100, 0)
+
+
+def workbook(*titles):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Notes on the sample"])
+    for title in titles:
+        sheet = book.create_sheet(title)
+        for row in (["Development sample"], [], HEADER.strip().split(",")):
+            sheet.append(row)
+        for _ in range(100):
+            sheet.append([day(-29), 1.5, 0.1, 1000, "yes", "NA", "007", True])
+            sheet.append([day(-18), 2.25, 0.7, None, "no", "中国", "010", False])
+    book.save(saved)
+    return saved.getvalue()
+
+
+def test_a_workbook_gives_what_its_csv_gives(from_csv):
+    done = from_csv(workbook("Data"), name="dev.xlsx", decimal=",")
+    assert [result["psi"] for result in done.results.values()] == [0] * 7
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [(workbook("2024", "2025"), "several sheets: 2024, 2025"), (CLEAN, "as a workbook")],
+    ids=range(2),
+)
+def test_a_workbook_in_doubt(from_csv, content, expected):
+    assert expected in from_csv(content, name="dev.xlsx", exits=1).message("baseline")
 
 
 def test_a_csv_that_duckdb_types_for_itself_is_checked(from_csv):
