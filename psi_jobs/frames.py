@@ -17,13 +17,16 @@ from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import LevelCounts
 from psi_jobs.domain.names import find_name
+from psi_jobs.domain.precision import SINGLE, Precision
 from psi_jobs.domain.results import Status, Verdict
 from psi_jobs.phrases import suggestion
+from psi_jobs.screening.numeric_text import what_text_holds
 from psi_jobs.stats.cells import count_sorted, count_values
 from psi_jobs.stats.fit import Values, fit_bins
 from psi_jobs.stats.judge import judge
 from psi_jobs.stats.levels import MOST_LEVELS, admitted_levels, number_level, storable_counts
 
+SCREENED_ROWS = 5_000
 THREADED_ROWS = 50_000  # under this, threads cost more than they save
 _INFERRED = {
     "integer": ColumnType.INTEGER,
@@ -156,6 +159,8 @@ def _error(baseline: "pd.Series[Any]", note: str) -> Verdict:
 def _judge(
     method: Monitoring, name: str, before: "pd.Series[Any]", after: "pd.Series[Any]"
 ) -> Verdict:
+    if _is_numeric_text(method, name, before, after):
+        before, after = (pd.to_numeric(side, errors="coerce") for side in (before, after))
     old, new = _type_of(before), _type_of(after)
     if not old.compares_with(new):
         # pandas gives a column of nothing but NULL whatever type it likes.
@@ -168,13 +173,35 @@ def _judge(
     feature = Feature(name, new if old is ColumnType.EMPTY else old, method.binning_of(name))
     if feature.is_numeric:
         ordered = np.sort(_doubles(before))
-        bins = fit_bins(ordered, feature.binning, single_precision=old is ColumnType.REAL)
-        counts = count_sorted(ordered, bins.cuts), count_values(_doubles(after), bins.cuts)
+        precision = _precision_of(before).shared_with(_precision_of(after))
+        bins = fit_bins(ordered, feature.binning, precision)
+        cuts = precision.thresholds(bins)
+        counts = count_sorted(ordered, cuts), count_values(_doubles(after), cuts)
         return judge(bins, *counts, method.rules(name))
     if feature.binning.kind != "categorical" and (feature.binning.kind or not old.can_be_feature):
         return _error(before, f"The baseline holds {old}, which cannot be binned as numbers.")
     known = _levels(before, ())
     return judge(None, known, _levels(after, known.counts), method.rules(name))
+
+
+def _precision_of(column: "pd.Series[Any]") -> Precision:
+    decimals = getattr(getattr(column.dtype, "pyarrow_dtype", None), "scale", None)
+    return Precision(_type_of(column) is ColumnType.REAL, decimals)
+
+
+def _is_numeric_text(
+    method: Monitoring, name: str, before: "pd.Series[Any]", after: "pd.Series[Any]"
+) -> bool:
+    kind = method.binning_of(name).kind
+    if kind == "numeric":
+        return ColumnType.TEXT in (_type_of(before), _type_of(after))
+    if kind or _type_of(before) is not ColumnType.TEXT:
+        return False
+    some = before.iloc[:: max(1, len(before) // SCREENED_ROWS)].dropna()
+    if not any(str(value).rstrip()[-1:].isdigit() for value in some.iloc[:100]):
+        return False
+    levels = Counter(map(str, some))
+    return what_text_holds(name, levels, len(some), levels) is ColumnType.NUMERIC_TEXT
 
 
 def _doubles(column: "pd.Series[Any]") -> Values:
@@ -185,6 +212,8 @@ def _doubles(column: "pd.Series[Any]") -> Values:
 
 def _levels(column: "pd.Series[Any]", known: Container[str]) -> LevelCounts:
     counts = column.value_counts(sort=False)
+    if column.dtype.kind == "f" and _type_of(column) is ColumnType.REAL:
+        counts.index = pd.Index([SINGLE.written(float(value)) for value in counts.index])
     missing = len(column) - int(counts.sum())
     floor = counts.nlargest(MOST_LEVELS + 1).iloc[-1] if len(counts) > MOST_LEVELS else 0
     seen: Counter[str | None] = Counter({None: missing})

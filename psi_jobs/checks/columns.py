@@ -37,6 +37,14 @@ class Kinds(Kind):
             gap=Gap.FEATURE,
         ),
     )
+    UNREADABLE = (
+        "numbers_unreadable",
+        Policy(
+            "Numbers not readable",
+            Scope.COVERAGE,
+            f"{ASK_ENGINEER} convert it in the model's query, or to exclude it.",
+        ),
+    )
     NEW = (
         "new_column",
         Policy(
@@ -84,15 +92,32 @@ def match_columns(
             problems.append(Problem(AlertKey(Kinds.DROPPED, name), message))
         elif (column, columns[column]) == (name, feature.type):
             countable[name] = feature
-        elif columns[column].compares_with(ColumnType.DOUBLE if feature.bins else feature.type):
-            holds = feature.type if columns[column] is ColumnType.EMPTY else columns[column]
-            countable[name] = replace(feature, name=column, type=holds)
+        elif _can_count(feature, columns[column]):
+            countable[name] = _as_held(feature, column, columns[column])
         else:
             change = f"now holds {columns[column]}, not {feature.type}"
             message = f"{name} {change}, so it was not checked."
             problems.append(Problem(AlertKey(Kinds.RETYPED, name), message))
     for name, holds in columns.items():
-        if name not in matched and model.monitors(name) and holds.can_be_feature:
+        known_as = baseline.unmonitored.get(name)
+        if name in matched or not model.monitors(name) or known_as is ColumnType.IDENTIFIER:
+            continue
+        if known_as is ColumnType.FORMATTED_TEXT and holds is ColumnType.TEXT:
+            message = f"{name} holds {known_as}, such as 1,250.00, so it was not checked."
+            problems.append(Problem(AlertKey(Kinds.UNREADABLE, name), message))
+        elif holds.can_be_feature:
             message = f"{name} is not in the baseline, so it is not monitored."
             problems.append(Problem(AlertKey(Kinds.NEW, name), message))
     return ColumnMatch(countable, problems)
+
+
+def _can_count(feature: Feature, holds: ColumnType) -> bool:
+    is_plain_number = feature.bins and feature.type is not ColumnType.NUMERIC_TEXT
+    return holds.compares_with(ColumnType.DOUBLE if is_plain_number else feature.type)
+
+
+def _as_held(feature: Feature, column: str, holds: ColumnType) -> Feature:
+    """A column that has become a REAL since the baseline is compared in single precision."""
+    if holds is ColumnType.REAL and feature.type is not holds:
+        feature = replace(feature, precision=replace(feature.precision, is_single=True))
+    return replace(feature, name=column, type=feature.type if holds is ColumnType.EMPTY else holds)

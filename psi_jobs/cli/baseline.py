@@ -7,6 +7,7 @@ import typer
 from psi_jobs.cli import options
 from psi_jobs.cli.options import Actor, Config, ModelName, Models, project_from
 from psi_jobs.cli.output import Figures, print_table, say
+from psi_jobs.config import limits
 from psi_jobs.domain.periods import yesterday
 from psi_jobs.errors import UsageError
 from psi_jobs.phrases import plural
@@ -47,6 +48,7 @@ def show(
     """Show a version's features, with their exact edges or their levels."""
     from psi_jobs.domain.counts import WHOLE, LevelCounts
     from psi_jobs.jobs.baseline.versions import every_version
+    from psi_jobs.report.omissions import omissions
 
     project = project_from(config, offline=True)
     found = [
@@ -72,8 +74,8 @@ def show(
     print_table(("Feature", "Binning", Figures("Missing"), "Edges or levels"), rows)
     if baseline.segments:
         say(f"Segments: {', '.join(filter(None, baseline.counts))}")
-    for name, holds in baseline.unmonitored.items():
-        say(f"Not monitored: {name} ({holds})")
+    for sentence in omissions(baseline.unmonitored, baseline.privacy, most=limits.FEATURES):
+        say(sentence)
 
 
 @app.command()

@@ -71,6 +71,7 @@ def init(
     )
     notes = {
         "Excluded": list(proposal.exclude),
+        "Numbers stored as text, which `kind: numeric` reads": proposal.numeric_text,
         "Likely sentinels": [f"{name} {codes}" for name, codes in proposal.sentinels.items()],
         "Likely numeric codes": proposal.codes,
     }

@@ -68,7 +68,7 @@ class Override(Method):
     """Settings for one feature, in place of its model's."""
 
     kind: Literal["numeric", "categorical"] | None = Field(
-        None, description="`categorical` treats numbers as codes."
+        None, description="`categorical` treats numbers as codes, and `numeric` text as numbers."
     )
 
     @model_validator(mode="after")

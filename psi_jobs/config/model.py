@@ -113,6 +113,9 @@ class Model(Rows, Monitoring):
     segments: Many[Name] = Field(
         [], max_length=limits.SEGMENT_COLUMNS, description="Columns to split the rows by."
     )
+    show_values: Many[Name] = Field(
+        [], description="Columns whose values may be stored and mailed, though they look personal."
+    )
     cutoffs: dict[Name, Cutoffs] = Field(
         {}, description="For a feature: values, and [low, high] bands, whose share is watched."
     )
@@ -150,6 +153,14 @@ class Model(Rows, Monitoring):
             return binning
         bands = (band if isinstance(band, tuple) else (band, None) for band in self.cutoffs[name])
         return binning._replace(cutoffs=tuple(dict.fromkeys(bands)))
+
+    def shows_values_of(self, column: str) -> bool:
+        return find_name(column, self.show_values) is not None
+
+    def asks_for(self, column: str) -> bool:
+        """Say whether the configuration names it as a feature. An importance is not enough."""
+        named = [name for key, name in self.named_features() if key[0] != "importance"]
+        return self.shows_values_of(column) or find_name(column, named) is not None
 
     def is_score(self, feature: str) -> bool:
         return self.score is not None and self.score.casefold() == feature.casefold()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import cached_property
 from typing import Any
 
 from psi_jobs.domain.bins import NumericBins
@@ -9,6 +10,8 @@ from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import WHOLE, Counts
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.periods import Period
+from psi_jobs.domain.precision import EXACT, Precision
+from psi_jobs.domain.privacy import Privacy
 from psi_jobs.domain.usual import Usual
 
 
@@ -20,6 +23,12 @@ class Feature:
     type: ColumnType
     binning: Binning
     bins: NumericBins | None = None  # None for a categorical feature, and before fitting
+    precision: Precision = EXACT
+
+    @cached_property
+    def thresholds(self) -> list[float]:
+        """What its values are compared with, to count them in its cells."""
+        return self.precision.thresholds(self.bins) if self.bins else []
 
     @property
     def is_numeric(self) -> bool:
@@ -37,6 +46,8 @@ class BaselineSummary:
     segments: list[str] = field(default_factory=list)  # the columns that split its rows
     unselected: list[str] = field(default_factory=list)  # columns left out by the configuration
     unmonitored: dict[str, ColumnType] = field(default_factory=dict)  # these cannot be features
+    privacy: dict[str, Privacy] = field(default_factory=dict)  # of features and segment columns
+    is_screened: bool = True  # release 1.0 did not look for people, or for numbers in text
     daily_rows: dict[date, int] = field(default_factory=dict)  # empty for a separate sample
     # History fills in the rest when it stores the baseline.
     id: int = 0
@@ -44,6 +55,9 @@ class BaselineSummary:
     reason: str = ""
     fitted_by: str = ""
     fitted_at: datetime | None = None
+
+    def columns_with(self, privacy: Privacy) -> list[str]:
+        return [name for name, its_own in self.privacy.items() if its_own is privacy]
 
     def __str__(self) -> str:
         source = self.definition["source"]
@@ -58,6 +72,11 @@ class Baseline(BaselineSummary):
     features: dict[str, Feature]
     counts: Counts
     usual: Usual = field(default_factory=Usual)  # history keeps it apart, as it is learnt later
+
+    @property
+    def columns(self) -> set[str]:
+        """All that could have been features when it was fitted."""
+        return {*self.features, *self.unselected, *self.unmonitored}
 
     @property
     def rows(self) -> int:

@@ -9,6 +9,8 @@ class ColumnType(StrEnum):
     INTEGER = "integer"
     REAL = "real"
     DOUBLE = "double"
+    MONEY = "money"
+    DURATION = "duration"  # it is measured in seconds
     TEXT = "text"
     BOOLEAN = "boolean"
     DATE = "date"
@@ -16,10 +18,14 @@ class ColumnType(StrEnum):
     ZONED = "timestamp with a zone"
     OTHER = "JSON, binary or another type"
     EMPTY = "nothing but NULL"
+    # No warehouse declares these. A baseline's values show them.
+    NUMERIC_TEXT = "numbers stored as text"
+    FORMATTED_TEXT = "numbers stored as text that cannot be read as they are"
+    IDENTIFIER = "numbers that look like accounts or people"
 
     @property
     def is_number(self) -> bool:
-        return self in (ColumnType.INTEGER, ColumnType.REAL, ColumnType.DOUBLE)
+        return self in _NUMBERS
 
     @property
     def can_be_feature(self) -> bool:
@@ -29,4 +35,11 @@ class ColumnType(StrEnum):
         """Say whether values of the two types can be counted in the same bins."""
         if self is other or ColumnType.EMPTY in (self, other):
             return True
-        return self.is_number and other.is_number
+        is_text = {self, other} == {ColumnType.TEXT, ColumnType.NUMERIC_TEXT}
+        return is_text or (self.is_number and other.is_number)
+
+
+_NUMBERS = {
+    *(ColumnType.INTEGER, ColumnType.REAL, ColumnType.DOUBLE),
+    *(ColumnType.MONEY, ColumnType.DURATION, ColumnType.NUMERIC_TEXT),
+}

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from psi_jobs.domain.baseline import Baseline, BaselineSummary
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import Period
+from psi_jobs.domain.privacy import Privacy
 from psi_jobs.history import codec
 from psi_jobs.history.database import History, Row
 from psi_jobs.history.tables import baselines, now
@@ -33,6 +34,7 @@ def add(history: History, baseline: Baseline, reason: str, actor: str) -> Baseli
             "unselected": stored.unselected,
             "unmonitored": {name: holds.name.lower() for name, holds in stored.unmonitored.items()},
             "daily_rows": stored.daily_rows,
+            "privacy": stored.privacy,
         },
         "counts": codec.json_text(stored.counts),
         "reason": reason,
@@ -75,6 +77,8 @@ def _summary_of(row: Row) -> dict[str, Any]:
         "unselected": layout["unselected"],
         "unmonitored": {name: ColumnType[t.upper()] for name, t in layout["unmonitored"].items()},
         "daily_rows": {date.fromisoformat(day): n for day, n in layout["daily_rows"].items()},
+        "privacy": {name: Privacy(value) for name, value in layout.get("privacy", {}).items()},
+        "is_screened": "privacy" in layout,
         "id": row.id,
         "version": row.version,
         "reason": row.reason,

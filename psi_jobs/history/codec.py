@@ -10,6 +10,7 @@ from psi_jobs.domain.bins import NumericBins
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import Counts, FeatureCounts, LevelCounts, SegmentCounts
 from psi_jobs.domain.method import Binning
+from psi_jobs.domain.precision import Precision
 
 # What reading a damaged row can raise.
 UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
@@ -59,13 +60,15 @@ def dump_feature(feature: Feature) -> dict[str, Any]:
         # The cuts can be derived, but an auditor who reads the counts should not have to.
         "cuts": feature.bins and feature.bins.cuts,
         "bins": feature.bins and _dump_numeric_bins(feature.bins),
+        "precision": feature.precision,
     }
 
 
 def load_feature(stored: dict[str, Any]) -> Feature:
     bins = stored["bins"] and _load_numeric_bins(_frozen(stored["bins"]))
     binning = Binning(**_frozen(stored["binning"]))
-    return Feature(stored["name"], ColumnType[stored["type"].upper()], binning, bins)
+    precision = Precision(**stored.get("precision", {}))
+    return Feature(stored["name"], ColumnType[stored["type"].upper()], binning, bins, precision)
 
 
 def _dump_numeric_bins(bins: NumericBins) -> dict[str, Any]:

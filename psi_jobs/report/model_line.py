@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from psi_jobs.alerts.records import Alert
+from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.problems import AlertKey, Scope, drift_key
 from psi_jobs.domain.results import Result, Status, Verdict
 from psi_jobs.domain.signals import OVER_THE_WEEK, over_days
 from psi_jobs.phrases import plural, psi_text
 from psi_jobs.report.data import ModelNight
+from psi_jobs.report.omissions import omissions
 
 
 class Remark(NamedTuple):
@@ -142,6 +144,21 @@ class ModelLine:
             ):
                 return problem.policy.title.lower()
         return None
+
+    @cached_property
+    def unmonitored(self) -> dict[str, ColumnType]:
+        """The columns that nobody has excluded, and that yet are not features."""
+        found = self.night.baseline.unmonitored if self.night.baseline else {}
+        return {name: holds for name, holds in found.items() if self.night.model.monitors(name)}
+
+    def omissions(self, most: int) -> str:
+        model, baseline = self.night.model, self.night.baseline
+        if baseline is None:
+            return ""
+        in_use = {
+            c: p for c, p in baseline.privacy.items() if model.monitors(c) or c in baseline.segments
+        }
+        return " ".join(omissions(self.unmonitored, in_use, most))
 
     @property
     def footnote(self) -> str:

@@ -131,6 +131,8 @@ class NightlyView:
         if not self.total:
             return "checked nothing"
         text = f"checked {self.checked:,} of {self.total:,}"
+        if unmonitored := sum(len(line.unmonitored) for line in self.models):
+            text += f", {plural(unmonitored, 'column')} not monitored"
         return f"{text}, {plural(absent, 'model')} not checked" if absent else text
 
     @property

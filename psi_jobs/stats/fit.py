@@ -8,39 +8,36 @@ from numpy.typing import NDArray
 
 from psi_jobs.domain.bins import NumericBins, just_above
 from psi_jobs.domain.method import Binning
+from psi_jobs.domain.precision import DOUBLE_DIGITS, EXACT, Precision
 from psi_jobs.stats.levels import MIN_ROWS
 
 Values = NDArray[np.float64]
 EXACT_ROWS = 1_000_000
 
 
-def special_values(binning: Binning, single_precision: bool) -> tuple[float, ...]:
-    """Return the declared codes as the column holds them. In a REAL, -999.9 is another double."""
-    if single_precision:
-        return tuple(sorted({float(np.float32(code)) for code in binning.special_values}))
-    return binning.special_values
-
-
 def fit_bins(
     ordered: Values,
     binning: Binning,
-    single_precision: bool = False,
+    precision: Precision = EXACT,
     span: tuple[float, float] | None = None,
 ) -> NumericBins:
     """Choose bins from sorted values. If those are a sample, `span` is the range of them all."""
-    specials = special_values(binning, single_precision)
+    specials = binning.special_values
     values = ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
     for special in specials:
-        first, after = values.searchsorted([special, just_above(special)])
+        first, after = values.searchsorted(precision.bounds(special))
         values = np.concatenate([values[:first], values[after:]])
+    values = _rounded(values, precision)
     if span is None and len(values):
-        span = (float(values[0]) + 0.0, float(values[-1]) + 0.0)
+        span = (float(values[0]), float(values[-1]))
+    span = span and (precision.written(span[0]), precision.written(span[1]))
     if binning.strategy == "custom" or span is None or not len(values):
         stated = binning.edges if binning.strategy == "custom" else ()
         return NumericBins(stated, (), specials, span, binning.cutoffs)
 
-    points = _values_with_a_bin(values, binning.bins)
-    found = {*_edges(values, binning, span), *points, *map(just_above, points)}
+    points = tuple(map(precision.written, _values_with_a_bin(values, binning.bins)))
+    chosen = map(precision.written, _edges(values, binning, span))
+    found = {*chosen, *points, *map(just_above, points)}
     edges = tuple(sorted(edge + 0.0 for edge in found if math.isfinite(edge)))
     # An extreme that few rows hold is somebody's amount. Small whole numbers identify nobody.
     redacted_extremes = tuple(
@@ -48,9 +45,20 @@ def fit_bins(
         for end in span
         if end in found
         and not (end.is_integer() and abs(end) <= 100)
-        and values.searchsorted(end, "right") - values.searchsorted(end) < MIN_ROWS
+        and np.diff(values.searchsorted(precision.bounds(end)))[0] < MIN_ROWS
     )
     return NumericBins(edges, points, specials, span, binning.cutoffs, redacted_extremes)
+
+
+def _rounded(values: Values, precision: Precision) -> Values:
+    """One that is too large to round stays as it is."""
+    rounded = values
+    with np.errstate(over="ignore", invalid="ignore"):
+        if precision.decimals is not None:
+            rounded = rounded.round(min(precision.decimals, DOUBLE_DIGITS))
+        if precision.is_single:
+            rounded = rounded.astype(np.float32).astype(np.float64)
+    return values if rounded is values else np.where(np.isfinite(rounded), rounded, values)
 
 
 def _edges(values: Values, binning: Binning, span: tuple[float, float]) -> list[float]:

@@ -28,6 +28,7 @@ _TYPE_BY_SQL_NAME = (
     (r"real|float", ColumnType.REAL),
     (r"double|decimal.*", ColumnType.DOUBLE),
     (r"(varchar|char|enum)\b.*", ColumnType.TEXT),
+    (r"interval( day to second)?", ColumnType.DURATION),
     (r"boolean", ColumnType.BOOLEAN),
     (r"date", ColumnType.DATE),
     (r"timestamp.* with time zone", ColumnType.ZONED),
@@ -51,6 +52,7 @@ class DriverColumn(NamedTuple):
     name: str
     type_code: Any
     size: Any
+    scale: int | None
 
 
 class Described(NamedTuple):
@@ -64,17 +66,21 @@ class Described(NamedTuple):
 def describe(
     warehouse: Warehouse, relation: sa.FromClause, table: str | None
 ) -> dict[str, ColumnType]:
-    with warehouse.result(no_rows_of(relation, sa.text("*"))) as result:
-        columns = [
-            DriverColumn(name, type_code, size)
-            for name, type_code, _, size, *_ in result.cursor.description
-        ]
+    columns = driver_columns(warehouse, relation)
     names = [entry.name for entry in columns]
     if len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
         raise PsiError(Failure.QUERY_FAILED, f"The query gives two columns called {repeated!r}.")
     types = warehouse.engine.column_types(warehouse, Described(relation, table, columns))
     return dict(zip(names, types, strict=True))
+
+
+def driver_columns(warehouse: Warehouse, relation: sa.FromClause) -> list[DriverColumn]:
+    with warehouse.result(no_rows_of(relation, sa.text("*"))) as result:
+        return [
+            DriverColumn(name, type_code, size, scale)
+            for name, type_code, _, size, _, scale, *_ in result.cursor.description
+        ]
 
 
 def no_rows_of(relation: sa.FromClause, *entries: Any) -> Query:

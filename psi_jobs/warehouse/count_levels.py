@@ -1,7 +1,7 @@
 """Count categorical features, many to a scan, without fetching a row for every rare level."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +19,16 @@ class RowsByLevel:
 
     rows: int = 0  # those of the levels that were too rare to tell apart included
     levels: defaultdict[str | None, int] = field(default_factory=lambda: defaultdict(int))
+
+    def withholding(self, withheld: Container[str], stand_ins: Mapping[str, str]) -> "RowsByLevel":
+        """A withheld level that has no stand-in is no longer told apart."""
+        kept = RowsByLevel(self.rows)
+        for level, rows in self.levels.items():
+            if level is None or level not in withheld:
+                kept.levels[level] += rows
+            elif level in stand_ins:
+                kept.levels[stand_ins[level]] += rows
+        return kept
 
 
 def count_levels(

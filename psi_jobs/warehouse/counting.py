@@ -1,21 +1,25 @@
 """Counts for whole days or a whole baseline, put together from as few scans as possible."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import date
 
 import numpy as np
 
 from psi_jobs.config import limits
-from psi_jobs.domain.baseline import Baseline, Feature
-from psi_jobs.domain.counts import WHOLE, Counts, LevelCounts, SegmentCounts, counts_of
+from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.counts import WHOLE, Counts, SegmentCounts
 from psi_jobs.domain.periods import Period
-from psi_jobs.stats.levels import MIN_ROWS, admitted_levels, level_label, storable_counts
+from psi_jobs.stats.levels import (
+    MIN_ROWS,
+)
 from psi_jobs.warehouse.count_levels import RowsByLevel, count_levels
 from psi_jobs.warehouse.count_numbers import count_columns, rows_by_group
 from psi_jobs.warehouse.failures import TornRead
 from psi_jobs.warehouse.grouping import Group, GroupCells, Grouping, NumericColumn, cell_offsets
 from psi_jobs.warehouse.source import Source
+from psi_jobs.warehouse.storable import segment_names, storable_levels
+from psi_jobs.warehouse.wanted import Counting
 
 DAYS_A_SCAN = 92
 RESULTS_A_SCAN = 100_000  # days × segments × features, which bounds memory
@@ -32,38 +36,24 @@ def rows_by_day(source: Source, period: Period) -> dict[date, int]:
     return {day: rows.get((number,), 0) for number, day in enumerate(period.days())}
 
 
-def count_days(
-    source: Source,
-    features: Mapping[str, Feature],
-    segments: Sequence[str],
-    period: Period,
-    baseline: Counts,
-) -> dict[date, Counts]:
-    """Count each day of the period apart.
-
-    The keys of `features` are their names in the counts. Each `Feature` has its name in the source.
-    """
-    days = _count(source, features, segments, period, by_day=True, baseline=baseline)
-    return dict(zip(period.days(), days, strict=True))
+def count_days(source: Source, counting: Counting, period: Period) -> dict[date, Counts]:
+    """Count each day of the period apart."""
+    return dict(zip(period.days(), _count(source, counting, period, by_day=True), strict=True))
 
 
-def count_whole(
-    source: Source, features: Mapping[str, Feature], segments: Sequence[str], period: Period | None
-) -> Counts:
+def count_whole(source: Source, counting: Counting, period: Period | None) -> Counts:
     """Count the period, or all the rows, as one."""
-    return _count(source, features, segments, period, by_day=False, baseline={})[0]
+    return _count(source, counting, period, by_day=False)[0]
 
 
-def _count(
-    source: Source,
-    features: Mapping[str, Feature],
-    segments: Sequence[str],
-    period: Period | None,
-    by_day: bool,
-    baseline: Counts,
-) -> list[Counts]:
+def count_rows(source: Source, period: Period | None) -> int:
+    return count_whole(source, Counting({}), period)[WHOLE].rows
+
+
+def _count(source: Source, counting: Counting, period: Period | None, by_day: bool) -> list[Counts]:
+    features, segments = counting.features, counting.segments
     grouping = Grouping(source, period, by_day, [source.find(s, "segments") for s in segments])
-    numeric = {name: NumericColumn(f.name, f.bins.cuts) for name, f in features.items() if f.bins}
+    numeric = {name: NumericColumn(f.name, f.thresholds) for name, f in features.items() if f.bins}
     categorical = {name: feature for name, feature in features.items() if not feature.bins}
 
     def read() -> tuple[GroupCells, dict[str, dict[Group, RowsByLevel]]]:
@@ -84,7 +74,7 @@ def _count(
     def counts_on(day: int) -> Counts:
         if day not in groups_of_day:
             return {WHOLE: SegmentCounts()}
-        members = _groups_by_segment(grouping, segments, groups_of_day[day], rows, baseline)
+        members = _groups_by_segment(grouping, counting, groups_of_day[day], rows)
         counts = {}
         for segment, groups in members.items():
             total = np.sum([cells[group] for group in groups], axis=0).tolist()
@@ -94,11 +84,8 @@ def _count(
             counts[segment] = SegmentCounts(total[0], by_feature)
         for name, feature in categorical.items():
             seen = {s: _add_levels(levels[feature.name], groups) for s, groups in members.items()}
-            known = counts_of(baseline, name)
-            fingerprints = known.counts if isinstance(known, LevelCounts) else ()
-            admitted = admitted_levels(seen[WHOLE].levels, fingerprints)
-            for segment, found in seen.items():
-                counts[segment].features[name] = storable_counts(found.levels, found.rows, admitted)
+            for segment, found in storable_levels(counting, name, seen).items():
+                counts[segment].features[name] = found
         return counts
 
     return [counts_on(day) for day in range(grouping.days)]
@@ -117,21 +104,18 @@ def _add_levels(by_group: Mapping[Group, RowsByLevel], groups: Iterable[Group]) 
 
 
 def _groups_by_segment(
-    grouping: Grouping,
-    columns: Sequence[str],
-    groups: list[Group],
-    rows: Mapping[Group, int],
-    baseline: Counts,
+    grouping: Grouping, counting: Counting, groups: list[Group], rows: Mapping[Group, int]
 ) -> dict[str, list[Group]]:
     """Return the groups that make up each segment. Like a level, it is named from 10 rows up."""
     members: dict[str, list[Group]] = defaultdict(list)
-    for at, name in enumerate(columns, start=1):
-        if len({group[at] for group in groups}) > limits.SEGMENT_VALUES:
+    for at, column in enumerate(counting.segments, start=1):
+        values = {group[at] for group in groups}
+        if len(values) > limits.SEGMENT_VALUES:
             raise grouping.too_many_segments()
+        names = segment_names(counting, column, values - {None})
         for group in groups:
-            value = "missing" if group[at] is None else level_label(group[at])
-            members[f"{name}={value}"].append(group)
-    always_named = {*baseline, *(f"{name}=missing" for name in columns)}
+            members[names.get(group[at], f"{column}=missing")].append(group)
+    always_named = {*(counting.baseline or ()), *(f"{c}=missing" for c in counting.segments)}
     return {WHOLE: groups} | {
         segment: members[segment]
         for segment in sorted(members)

@@ -124,7 +124,10 @@ def _has_value(text: Expression) -> Expression:
 def _typed(text: Expression, live: ColumnType, decimal: str | None) -> ColumnReading:
     if live is ColumnType.BOOLEAN:
         return ColumnReading(Snippet("TRY_CAST(trim({}) AS BOOLEAN)", text), "not true or false.")
-    if not live.is_number:
+    if live is ColumnType.DURATION:
+        seconds = "coalesce(TRY_CAST({0} AS DOUBLE), epoch(TRY_CAST({0} AS INTERVAL)))"
+        return ColumnReading(Snippet(seconds, text), "neither seconds nor a time such as 01:30:00.")
+    if not live.is_number or live is ColumnType.NUMERIC_TEXT:
         return ColumnReading(sa.case((text.not_in(_NO_TEXT), text)))
     if decimal == ",":
         text = sa.func.translate(text, ",.", ".,")

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from psi_jobs.config import limits
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import Period
+from psi_jobs.domain.precision import SINGLE
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError
 from psi_jobs.phrases import listing
@@ -52,7 +53,8 @@ def level_text(value: Any, column_type: ColumnType) -> str | None:
     if whole := re.fullmatch(r"(-?\d+)(\.0*)?", text):
         return str(int(whole[1]))
     try:
-        return number_level(float(text))
+        is_single = column_type is ColumnType.REAL
+        return number_level(SINGLE.written(float(text)) if is_single else float(text))
     except ValueError:
         return text  # SQLite lets text into any column
 

@@ -20,10 +20,13 @@ def plain_sql(source: Source, feature: Feature, period: Period, segments: Sequen
         value: Expression = sa.column("psi_value")
         *labels, missing = bins.labels
         ranges = bins.range_count
+        thresholds = dict(zip(bins.cuts, feature.thresholds, strict=True))
+        is_special = (sql.counts_as(value, code, feature.precision) for code in bins.specials)
+        is_under = (sql.below(value, thresholds[edge]) for edge in bins.edges)
         shown = sa.case(
             (value.is_(None) | ~sql.is_finite(value), missing),
-            *zip((value == sql.number(v) for v in bins.specials), labels[ranges:], strict=True),
-            *zip((sql.below(value, edge) for edge in bins.edges), labels, strict=False),
+            *zip(is_special, labels[ranges:], strict=True),
+            *zip(is_under, labels, strict=False),
             else_=labels[ranges - 1],
         )
         raw = source.number(feature.name)

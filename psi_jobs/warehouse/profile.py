@@ -1,16 +1,28 @@
-"""A first look at a table, for proposing a configuration."""
+"""A first look at a table, before it is configured or fitted. Nothing read here is stored."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import Period
+from psi_jobs.warehouse.count_levels import RowsByLevel, count_levels
+from psi_jobs.warehouse.grouping import Grouping, decoded
 from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.sql import column
 
 SAMPLE_VALUES = 1_000_000
 SAMPLE_ROWS = 20_000
+
+
+class LevelProfile(NamedTuple):
+    """The values of a categorical column, without the NULLs."""
+
+    levels: Mapping[str, int]  # the rows of each that is common enough to be told apart
+    rows: int
+    examples: Sequence[str]  # some distinct values, even if none is that common
 
 
 def days_spanned(source: Source) -> Period | None:
@@ -26,3 +38,19 @@ def some_values(source: Source, names: list[str], period: Period) -> dict[str, l
     most = min(SAMPLE_ROWS, SAMPLE_VALUES // len(names))
     rows = source.warehouse.rows(source.select(period, *map(column, names)).limit(most))
     return {n: [row[at] for row in rows if row[at] is not None] for at, n in enumerate(names)}
+
+
+def profile_levels(
+    source: Source, types: Mapping[str, ColumnType], period: Period | None
+) -> Iterator[tuple[str, LevelProfile]]:
+    grouping = Grouping(source, period, False, ())
+    for name, by_group in count_levels(grouping, types).items():
+        seen = by_group.get((0,), RowsByLevel())
+        levels = {level: rows for level, rows in seen.levels.items() if level is not None}
+        rows, examples = seen.rows - seen.levels.get(None, 0), set(levels)
+        if sum(levels.values()) < rows:
+            level = source.level(name, types[name])
+            query = source.rows_of(source.select(period, level).where(level.is_not(None)), name)
+            found = source.warehouse.rows(query.limit(SAMPLE_ROWS))
+            examples |= {decoded(value) for (value,) in found}
+        yield name, LevelProfile(levels, rows, list(examples))

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import Period
-from psi_jobs.stats.fit import EXACT_ROWS, Values, special_values
+from psi_jobs.stats.fit import EXACT_ROWS, Values
 from psi_jobs.warehouse.batches import read_columns
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.failures import TornRead
@@ -111,7 +111,8 @@ def plan_sample_query(
 def _columns_to_hash(source: Source) -> list[Expression]:
     """Pick columns that tell rows apart. Identifiers tend to come first; times and amounts vary."""
     varying_types = (ColumnType.DOUBLE, ColumnType.TIMESTAMP, ColumnType.ZONED)
-    simple = [name for name, holds in source.columns.items() if holds is not ColumnType.OTHER]
+    unhashable = (ColumnType.OTHER, ColumnType.MONEY, ColumnType.DURATION)
+    simple = [name for name, holds in source.columns.items() if holds not in unhashable]
     varied = [name for name in simple if source.columns[name] in varying_types]
     return list(map(column, dict.fromkeys(simple[:HASHED_COLUMNS] + varied[:HASHED_COLUMNS])))
 
@@ -120,8 +121,8 @@ def plan_span_query(source: Source, features: Sequence[Feature], period: Period 
     """Plan a query for each feature's least and greatest value that is finite and not special."""
 
     def if_ordinary(feature: Feature, value: Expression) -> Expression:
-        specials = special_values(feature.binning, feature.type is ColumnType.REAL)
-        others = (value != source.sql.number(special) for special in specials)
+        specials = feature.binning.special_values
+        others = (~source.sql.counts_as(value, code, feature.precision) for code in specials)
         return sa.case((sa.and_(source.sql.is_finite(value), *others), value))
 
     values = source.select_values([feature.name for feature in features], period)

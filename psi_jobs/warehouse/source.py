@@ -14,10 +14,11 @@ from psi_jobs.config.model import LongLayout
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import Period
+from psi_jobs.domain.precision import Precision
 from psi_jobs.errors import PsiError
 from psi_jobs.phrases import suggestion
 from psi_jobs.stats.fit import Values
-from psi_jobs.warehouse.columns import first_value
+from psi_jobs.warehouse.columns import driver_columns, first_value
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.day_filter import DayFilter, make_day_filter
 from psi_jobs.warehouse.sql import Expression, Query, Sql, choose, column
@@ -88,6 +89,20 @@ class Source(ABC):
         query = sa.select(*entries).select_from(self.relation)
         return query.where(self.day_filter.during(period)) if period else query
 
+    def column_as_number(self, name: str) -> Expression:
+        found = self.find(name, "features")
+        return self.sql.double(column(found), self.columns[found])
+
+    def precision_of(self, feature: str) -> Precision:
+        """Return how the column that holds this feature's numbers rounds them."""
+        name = self.column_of(feature)
+        return Precision(self.columns.get(name) is ColumnType.REAL, self._decimals.get(name))
+
+    @cached_property
+    def _decimals(self) -> dict[str, int | None]:
+        described = driver_columns(self.warehouse, self.relation)
+        return {one.name: self.warehouse.engine.decimal_places(one) for one in described}
+
     def column_as_level(self, name: str) -> Expression:
         """Return a column as text that compares exactly, to group by."""
         found = self.find(name, "segments")
@@ -102,6 +117,10 @@ class Source(ABC):
     @abstractmethod
     def features(self, period: Period | None) -> dict[str, ColumnType]:
         """Return everything that could be a feature, and what it holds."""
+
+    @abstractmethod
+    def column_of(self, feature: str) -> str:
+        """Return the name of the column that holds a feature's numbers."""
 
     @abstractmethod
     def number(self, feature: str) -> Expression:

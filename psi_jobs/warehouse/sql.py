@@ -11,6 +11,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.precision import EXACT, Precision
 from psi_jobs.stats.cells import padded_cuts
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 Expression = sa.ColumnElement[Any]
 Query = sa.Select[*tuple[Any, ...]]
 HASH_RANGE = 2**20
+NUMBER_PATTERN = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9][0-9]?)? *$"
 
 
 class Snippet(Expression):
@@ -57,8 +59,19 @@ class Sql:
         quoted = ".".join(map(self.dialect.identifier_preparer.quote, schema))
         return sa.table(table, schema=sa.quoted_name(quoted, quote=False) if schema else None)
 
-    def double(self, value: Expression) -> Expression:
-        return Snippet(self.engine.double, value)
+    def double(self, value: Expression, holds: ColumnType = ColumnType.DOUBLE) -> Expression:
+        holds = ColumnType.NUMERIC_TEXT if holds is ColumnType.TEXT else holds
+        return Snippet(self.engine.double_from.get(holds, self.engine.double), value)
+
+    def reads(self, holds: ColumnType) -> bool:
+        """Say whether the engine can turn values of this unusual type into doubles."""
+        return holds in self.engine.double_from
+
+    def counts_as(self, value: Expression, number: float, precision: Precision) -> Expression:
+        if precision == EXACT:
+            return value == self.number(number)
+        low, high = precision.bounds(number)
+        return sa.and_(value >= self.number(low), self.below(value, high))
 
     def number(self, value: float) -> Expression:
         return sa.literal_column(self.engine.number.format(double_literal(value)))
@@ -83,8 +96,8 @@ class Sql:
         if column_type is ColumnType.BOOLEAN:
             truth = Snippet(f"({self.engine.truth})", value)
             value = sa.case((value.is_(None), sa.null()), (truth, "true"), else_="false")
-        elif column_type is ColumnType.REAL:
-            value = self.double(value)
+        elif column_type in (ColumnType.REAL, ColumnType.MONEY, ColumnType.DURATION):
+            value = self.double(value, column_type)
         return Snippet(f"({self.engine.text})", value)
 
     def row_hash(self, columns: Sequence[Expression]) -> Expression | None:

@@ -14,6 +14,7 @@ from psi_jobs.domain.usual import LEAST_DAYS
 from psi_jobs.jobs.sources import baseline_source
 from psi_jobs.warehouse.counting import count_days, days_a_scan, rows_by_day
 from psi_jobs.warehouse.source import Source
+from psi_jobs.warehouse.wanted import Counting
 
 log = logging.getLogger(__name__)
 MOST_DAYS, FEWEST_DAYS_KEPT = 364, 28
@@ -49,7 +50,7 @@ def count_baseline_days(
         total: Counts = {}
         days: dict[date, Counts] = {}
         for part in consecutive(period.days(), days_a_scan(baseline)):
-            counted = count_days(source, features, baseline.segments, part, baseline.counts)
+            counted = count_days(source, Counting.on(baseline, features), part)
             total = add_counts([total, *counted.values()])
             days |= {d: c for d, c in counted.items() if d >= kept.start and c[WHOLE].rows}
     if not _adds_up(baseline, total):

@@ -1,12 +1,17 @@
 """Decide whether a stored baseline still serves a model's configuration."""
 
+from itertools import chain
 from typing import Any
+
+import numpy as np
 
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.config.secrets import without_login, without_passwords
-from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.baseline import Baseline, Feature
+from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.names import find_name
+from psi_jobs.domain.privacy import Privacy
 
 
 def definition_of(project: Project, model: Model) -> dict[str, Any]:
@@ -44,11 +49,32 @@ def reasons_to_refit(project: Project, model: Model, baseline: Baseline) -> list
         changed.append("segments")
     kept = {name: feature for name, feature in baseline.features.items() if model.monitors(name)}
     changed += [f"bins of {n}" for n, f in kept.items() if model.binning_of(n) != f.binning]
-    named = [name for _, name in model.named_features() if model.monitors(name)]
-    unknown = [name for name in named if not find_name(name, kept)]
-    # Giving a column an importance does not ask for it to be monitored.
-    asked_for = [name for name in unknown if name not in model.importance or name in model.features]
+    shown = baseline.columns_with(Privacy.SHOWN)
+    columns = [*kept, *baseline.segments]
+    changed += [f"values of {n}" for n in columns if model.shows_values_of(n) != (n in shown)]
+    changed += [f"precision of {n}" for n, f in kept.items() if _misplaces_stated_values(f)]
+    # A refit would leave out text that cannot be read again, unless `kind` says what it is.
+    unreadable = [
+        name
+        for name, holds in baseline.unmonitored.items()
+        if holds is ColumnType.FORMATTED_TEXT and not model.binning_of(name).kind
+    ]
+    named = [name for key, name in model.named_features() if key[0] != "importance"]
+    identifiers = [n for n, holds in baseline.unmonitored.items() if holds is ColumnType.IDENTIFIER]
+    named += filter(model.shows_values_of, identifiers)
+    accounted_for = {*kept, *unreadable}
+    asked_for = [
+        name for name in named if model.monitors(name) and not find_name(name, accounted_for)
+    ]
     changed += [
         f"{name} added" for name in [*filter(model.monitors, baseline.unselected), *asked_for]
     ]
     return list(dict.fromkeys(changed)) or ([] if kept else ["features"])
+
+
+def _misplaces_stated_values(feature: Feature) -> bool:
+    """Release 1.0 counted a REAL 0.7 as under an edge or a cut-off of 0.7."""
+    if feature.type is not ColumnType.REAL or feature.precision.is_single or not feature.bins:
+        return False
+    stated = [*feature.binning.edges, *filter(None, chain(*feature.binning.cutoffs))]
+    return any(float(np.float32(value)) < value for value in stated)

@@ -2,27 +2,36 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
+
+import numpy as np
 
 from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.bins import Cells
 from psi_jobs.domain.columns import ColumnType
-from psi_jobs.domain.counts import WHOLE, Counts, SegmentCounts
+from psi_jobs.domain.counts import WHOLE, Counts, SegmentCounts, only_features
 from psi_jobs.domain.periods import Period
+from psi_jobs.domain.privacy import Privacy, PrivacyByColumn
+from psi_jobs.domain.problems import Failure
+from psi_jobs.errors import PsiError
 from psi_jobs.jobs.baseline.plan import BaselinePlan
-from psi_jobs.phrases import plural
+from psi_jobs.phrases import listing, plural
+from psi_jobs.screening.people import Numbers, judge_numbers
+from psi_jobs.screening.withholding import with_round_edges
 from psi_jobs.stats.cells import count_sorted
-from psi_jobs.stats.fit import fit_bins
-from psi_jobs.warehouse.counting import count_whole, rows_by_day
+from psi_jobs.stats.fit import Values, fit_bins
+from psi_jobs.warehouse.counting import count_rows, count_whole, rows_by_day
 from psi_jobs.warehouse.failures import TornRead
 from psi_jobs.warehouse.sampling import Sample, each_sample
 from psi_jobs.warehouse.source import Source
+from psi_jobs.warehouse.wanted import Counting
 
 log = logging.getLogger(__name__)
 SAMPLE_TOLERANCE = 0.002  # how far a bin's share in a sample may be from its true share
+SCREENED_VALUES = 500
 DAILY_ROWS_KEPT = 182  # the baseline's last days, whose rows set what volume is usual
 
 
@@ -30,12 +39,25 @@ class _Fitted(NamedTuple):
     feature: Feature
     cells: Cells  # of the values that were read
     is_whole: bool  # whether those were all of the baseline's values
+    seems: Numbers
 
 
 def fit_baseline(model: Model, plan: BaselinePlan, definition: dict[str, Any]) -> Baseline:
     size = plural(len(plan.features), "feature"), plural(plan.rows, "baseline row")
     log.info("%s: fitting %s on %s", model.name, *size)
-    fitted, counts = fit_features(plan.source, plan.features, plan.segments, plan.period, plan.rows)
+    counting = Counting(plan.features, plan.segments, plan.privacy)
+    fitted, counts = _fit(plan.source, counting, plan.period, plan.rows)
+    features = {**plan.features, **{name: fit.feature for name, fit in fitted.items()}}
+    unmonitored, privacy = dict(plan.unmonitored), dict(plan.privacy)
+    for name, fit in fitted.items():
+        if fit.seems is Numbers.IDENTIFIERS and not model.asks_for(name):
+            unmonitored[name] = ColumnType.IDENTIFIER
+            del features[name]
+        elif fit.seems is not Numbers.AMOUNTS:
+            privacy[name] = Privacy.WITHHELD
+    if not features:
+        reasons = listing([f"{name} ({holds})" for name, holds in unmonitored.items()])
+        raise PsiError(Failure.BASELINE, f"No column can be monitored: {reasons}.")
     daily_rows = {}
     if plan.period and not model.baseline.is_separate:
         last_days = Period.ending(plan.period.end, min(plan.period.length, DAILY_ROWS_KEPT))
@@ -43,42 +65,45 @@ def fit_baseline(model: Model, plan: BaselinePlan, definition: dict[str, Any]) -
     return Baseline(
         model=model.name,
         definition=definition,
-        features={name: replace(feature, name=name) for name, feature in fitted.items()},
-        counts=counts,
+        features={name: replace(feature, name=name) for name, feature in features.items()},
+        counts=only_features(counts, features),
         period=plan.period,
         segments=plan.segments,
         unselected=plan.unselected,
-        unmonitored=plan.unmonitored,
+        unmonitored=unmonitored,
+        privacy=privacy,
         daily_rows=daily_rows,
     )
 
 
 def fit_features(
-    source: Source,
-    features: Mapping[str, Feature],
-    segments: Sequence[str],
-    period: Period | None,
-    rows: int,
+    source: Source, counting: Counting, period: Period | None, rows: int
 ) -> tuple[dict[str, Feature], Counts]:
-    """Return the features with their bins, and their counts. Several may share one column."""
+    """Return numeric features with their bins, and their counts. Several may share one column."""
+    fitted, counts = _fit(source, counting, period, rows)
+    return {name: fit.feature for name, fit in fitted.items()}, counts
+
+
+def _fit(
+    source: Source, counting: Counting, period: Period | None, rows: int
+) -> tuple[dict[str, _Fitted], Counts]:
     is_first_attempt = True
 
-    def attempt() -> tuple[dict[str, Feature], Counts]:
+    def attempt() -> tuple[dict[str, _Fitted], Counts]:
         nonlocal is_first_attempt
         # A later attempt means that rows have arrived, so the caller's figure no longer holds.
-        total = rows if is_first_attempt else count_whole(source, {}, (), period)[WHOLE].rows
+        total = rows if is_first_attempt else count_rows(source, period)
         is_first_attempt = False
-
-        numeric = {name: feature for name, feature in features.items() if feature.is_numeric}
-        fitted = _fit_numeric(source, numeric, period, total, in_order=False)
-        counts = _count(source, features, fitted, segments, period, total)
+        numeric = {name: f for name, f in counting.features.items() if f.is_numeric}
+        fitted = _fit_numeric(source, numeric, counting.privacy, period, total, in_order=False)
+        counts = _count(source, counting, fitted, period, total)
         skewed = {fit.feature.name for name, fit in fitted.items() if _is_skewed(fit, counts, name)}
         if skewed:
             by_column = sorted(numeric.items(), key=lambda item: item[1].name)
             again = {name: feature for name, feature in by_column if feature.name in skewed}
-            fitted |= _fit_numeric(source, again, period, total, in_order=True)
-            counts = _count(source, features, fitted, segments, period, total)
-        return {**features, **{name: fit.feature for name, fit in fitted.items()}}, counts
+            fitted |= _fit_numeric(source, again, counting.privacy, period, total, in_order=True)
+            counts = _count(source, counting, fitted, period, total)
+        return fitted, counts
 
     return source.warehouse.consistently(attempt)
 
@@ -86,6 +111,7 @@ def fit_features(
 def _fit_numeric(
     source: Source,
     features: Mapping[str, Feature],
+    privacy: PrivacyByColumn,
     period: Period | None,
     rows: int,
     in_order: bool,
@@ -98,11 +124,15 @@ def _fit_numeric(
     def fit_column(column: Feature, sample: Sample) -> dict[str, _Fitted]:
         fitted = {}
         for name in users[column.name]:
-            feature = features[name]
-            is_single = feature.type is ColumnType.REAL
-            bins = fit_bins(sample.ordered, feature.binning, is_single, sample.span)
-            cells = count_sorted(sample.ordered, bins.cuts)
-            fitted[name] = _Fitted(replace(feature, bins=bins), cells, sample.is_whole)
+            feature, seems = features[name], Numbers.AMOUNTS
+            bins = fit_bins(sample.ordered, feature.binning, feature.precision, sample.span)
+            if privacy.get(name) is not Privacy.SHOWN:
+                seems = judge_numbers(column.name, _some_distinct(sample.ordered))
+            if seems is not Numbers.AMOUNTS:
+                bins = with_round_edges(bins, keeps_edges=feature.binning.strategy == "custom")
+            feature = replace(feature, bins=bins)
+            cells = count_sorted(sample.ordered, feature.thresholds)
+            fitted[name] = _Fitted(feature, cells, sample.is_whole, seems)
         return fitted
 
     columns = [features[names[0]] for names in users.values()]
@@ -111,22 +141,28 @@ def _fit_numeric(
     return {name: fit for fitted in by_column.values() for name, fit in fitted.items()}
 
 
+def _some_distinct(ordered: Values) -> list[float]:
+    finite = ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
+    return sorted(set(finite[:: max(1, len(finite) // SCREENED_VALUES)].tolist()))
+
+
 def _count(
     source: Source,
-    features: Mapping[str, Feature],
+    counting: Counting,
     fitted: Mapping[str, _Fitted],
-    segments: Sequence[str],
     period: Period | None,
     rows: int,
 ) -> Counts:
     """Values that were all read to find the edges are not scanned again, unless segments ask."""
-    known = {name: fit.cells for name, fit in fitted.items() if fit.is_whole and not segments}
+    known = {n: fit.cells for n, fit in fitted.items() if fit.is_whole and not counting.segments}
     rest = {
         name: fitted[name].feature if name in fitted else feature
-        for name, feature in features.items()
+        for name, feature in counting.features.items()
         if name not in known
     }
-    counts = count_whole(source, rest, segments, period) if rest else {WHOLE: SegmentCounts(rows)}
+    counts: Counts = {WHOLE: SegmentCounts(rows)}
+    if rest:
+        counts = count_whole(source, counting._replace(features=rest), period)
     if counts[WHOLE].rows != rows:
         raise TornRead
     counts[WHOLE].features |= known

@@ -1,8 +1,8 @@
 """Choose a baseline's features, and check them against the configuration and the warehouse."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from psi_jobs.config import limits
@@ -11,19 +11,23 @@ from psi_jobs.config.project import Project
 from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import WHOLE
+from psi_jobs.domain.method import Binning
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import Period, yesterday
+from psi_jobs.domain.privacy import Privacy
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError
+from psi_jobs.jobs.baseline.screen import screen_levels
 from psi_jobs.jobs.sources import baseline_source
 from psi_jobs.phrases import closest, suggestion
 from psi_jobs.warehouse.counting import count_whole
 from psi_jobs.warehouse.source import Source
+from psi_jobs.warehouse.wanted import Counting
 
 
 @dataclass
 class BaselinePlan:
-    """A baseline that has passed every check that needs no counting of values."""
+    """A baseline that has passed every check that needs no reading of numbers."""
 
     source: Source
     period: Period | None
@@ -32,6 +36,7 @@ class BaselinePlan:
     unselected: list[str]
     unmonitored: dict[str, ColumnType]
     rows: int
+    privacy: dict[str, Privacy] = field(default_factory=dict)
 
 
 @contextmanager
@@ -50,7 +55,7 @@ def plan_baseline(
     segments = list(dict.fromkeys(live.find(name, "segments") for name in model.segments))
     with baseline_source(project, model, live, available) as source:
         # Counted by segment, so that too many are refused before the long part.
-        rows = count_whole(source, {}, segments, period)[WHOLE].rows
+        rows = count_whole(source, Counting({}, segments), period)[WHOLE].rows
         if not rows:
             raise PsiError(
                 Failure.BASELINE, f"The baseline has no rows{f' for {period}' if period else ''}."
@@ -67,18 +72,38 @@ def plan_baseline(
             elif not (holds.can_be_feature or binning.kind):
                 plan.unmonitored[name] = holds
             elif match:
-                feature = Feature(
-                    match, _common_type(model, name, holds, in_baseline[match]), binning
-                )
-                plan.features[name] = feature
+                common = _common_type(model, name, holds, in_baseline[match])
+                plan.features[name] = feature = Feature(match, common, binning)
+                if feature.is_numeric:
+                    precision = live.precision_of(name).shared_with(source.precision_of(match))
+                    plan.features[name] = replace(feature, precision=precision)
         if not 0 < len(plan.features) <= limits.FEATURES:
             message = f"{len(plan.features):,} columns would be monitored, but a model needs from 1"
             raise project.mistake(model, ["features"], f"{message} to {limits.FEATURES:,}.")
+        _screen(model, plan)
         yield plan
 
 
+def _screen(model: Model, plan: BaselinePlan) -> None:
+    """Read amounts in text as numbers, and withhold the values of columns that hold people."""
+    found = screen_levels(model, plan.source, plan.features, plan.segments, plan.period)
+    for name, holds in found.numbers.items():
+        plan.features[name] = replace(plan.features[name], type=holds)
+        if holds is ColumnType.FORMATTED_TEXT:
+            plan.unmonitored[name] = plan.features.pop(name).type
+    shown = filter(model.shows_values_of, [*plan.features, *plan.segments])
+    plan.privacy = dict.fromkeys(shown, Privacy.SHOWN)
+    plan.privacy |= dict.fromkeys(found.people, Privacy.WITHHELD)
+
+
 def _common_type(model: Model, name: str, live: ColumnType, baseline: ColumnType) -> ColumnType:
-    as_codes = not live.is_number or model.binning_of(name).kind == "categorical"
+    kind = model.binning_of(name).kind
+    as_codes = not live.is_number or kind == "categorical"
+    has_fractions = baseline.is_number and baseline is not ColumnType.INTEGER
+    if (kind == "numeric" and ColumnType.TEXT in (live, baseline)) or (
+        kind is None and live is ColumnType.TEXT and has_fractions
+    ):
+        return ColumnType.NUMERIC_TEXT
     if live.compares_with(baseline):
         return live if baseline is ColumnType.EMPTY else baseline
     if as_codes and {live, baseline} == {ColumnType.TEXT, ColumnType.INTEGER}:
@@ -108,20 +133,34 @@ def _check_names(
             why = f"the baseline has no feature {name!r}. {suggestion(name, in_baseline)}"
         elif not (available[match].can_be_feature or binning.kind == "categorical"):
             why = f"{name!r} holds {available[match]}, which cannot be a feature."
-        elif (
-            _needs_numbers(model, name) and not Feature(name, available[match], binning).is_numeric
-        ):
-            why = f"{name!r} is categorical, so it has no edges, special values or cut-offs."
+        elif _needs_numbers(model, name) and not _is_numeric(available[match], binning):
+            why = (
+                f"{name!r} is categorical, so it has no edges, special values or cut-offs. "
+                "For numbers that are stored as text, set `kind: numeric`."
+            )
         else:
             continue
         raise project.mistake(model, key, why)
-    # A column that is gone may stay excluded, but a typo would leave an identifier monitored.
+    refuse_mistyped_exclusions(project, model, available)
+
+
+def refuse_mistyped_exclusions(
+    project: Project, model: Model, available: Collection[str], once_there: Collection[str] = ()
+) -> None:
+    """A column that is gone may stay excluded, but a typo would leave an identifier monitored."""
     monitored = [name for name in available if model.monitors(name)]
     for position, name in enumerate(model.exclude):
-        near = None if find_name(name, available) else closest(name, monitored, 0.85)
+        near = (
+            None if find_name(name, {*available, *once_there}) else closest(name, monitored, 0.85)
+        )
         if near and not near[-1].isdigit():  # f12 is no typo for f13
             why = f"there is no column {name!r}. Did you mean {near!r}?"
             raise project.mistake(model, ["exclude", position], why)
+
+
+def _is_numeric(holds: ColumnType, binning: Binning) -> bool:
+    is_read_from_text = holds is ColumnType.TEXT and binning.kind == "numeric"
+    return is_read_from_text or Feature("", holds, binning).is_numeric
 
 
 def _needs_numbers(model: Model, name: str) -> bool:

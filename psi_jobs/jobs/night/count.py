@@ -22,6 +22,7 @@ from psi_jobs.history import codec
 from psi_jobs.jobs.night.past import StoredDays
 from psi_jobs.warehouse.counting import count_days, days_a_scan
 from psi_jobs.warehouse.source import Source
+from psi_jobs.warehouse.wanted import Counting
 
 log = logging.getLogger(__name__)
 
@@ -94,14 +95,15 @@ def scan_days(
 
     Trouble with a segment column must not stop the whole population from being measured.
     """
+    counting = Counting.on(baseline, features)
     if gone := [name for name in baseline.segments if not find_name(name, source.columns)]:
         message = f"The segment column {gone[0]} is no longer there."
         problem = Problem(AlertKey(Failure.SEGMENTS_FAILED), message)
     else:
         try:
-            return Scan(count_days(source, features, baseline.segments, period, baseline.counts))
+            return Scan(count_days(source, counting, period))
         except PsiError as error:
             if error.kind.policy.gap is not Gap.SEGMENTS:
                 raise
             problem = error.problem
-    return Scan(count_days(source, features, (), period, baseline.counts), problem)
+    return Scan(count_days(source, counting._replace(segments=()), period), problem)

@@ -11,6 +11,7 @@ from psi_jobs.errors import PsiError
 from psi_jobs.evaluation import failed_measurement
 from psi_jobs.history import baselines, nights
 from psi_jobs.history.database import History
+from psi_jobs.jobs.baseline.plan import refuse_mistyped_exclusions
 from psi_jobs.jobs.baseline.versions import current_baseline
 from psi_jobs.jobs.dates import refuse_overlap
 from psi_jobs.jobs.night.choose import LookBack, choose_days, survey_warehouse
@@ -83,6 +84,7 @@ def _measure(
             read_earlier_nights(history, model, night, recent) if moves_alerts else EarlierNights()
         )
         survey = survey_warehouse(source, model, day, look_back, stored, earlier)
+        refuse_mistyped_exclusions(project, model, survey.columns, baseline.columns)
         plan = choose_days(model, day, look_back, stored, earlier, survey)
         counted = count_needed_days(
             source,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.domain.baseline import Baseline, Feature
-from psi_jobs.domain.counts import WHOLE, counts_of, is_segment_of
+from psi_jobs.domain.counts import counts_of, is_segment_of
 from psi_jobs.domain.method import Binning, Strategy
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import Period
@@ -21,8 +21,9 @@ from psi_jobs.jobs.baseline.fit import fit_features
 from psi_jobs.jobs.sources import baseline_source, model_source
 from psi_jobs.phrases import suggestion
 from psi_jobs.stats.judge import judge
-from psi_jobs.warehouse.counting import count_whole
+from psi_jobs.warehouse.counting import count_rows, count_whole
 from psi_jobs.warehouse.plain_sql import plain_sql
+from psi_jobs.warehouse.wanted import Counting
 
 BIN_COUNTS = (5, 10, 20, 50)
 
@@ -116,15 +117,17 @@ def sensitivity(project: Project, explanation: Explanation) -> list[Variation]:
         baseline_source(project, model, live, {feature.name: feature.type}) as source,
     ):
         name = find_name(feature.name, source.features(period)) or feature.name
-        variants = {str(at): Feature(name, feature.type, b) for at, (_, b) in enumerate(choices)}
-        rows = count_whole(source, {}, (), period)[WHOLE].rows
+        unfitted = replace(feature, name=name, bins=None)
+        variants = {str(at): replace(unfitted, binning=b) for at, (_, b) in enumerate(choices)}
+        counting = Counting.on(explanation.baseline, variants)._replace(segments=columns)
+        rows = count_rows(source, period)
         if not rows:
             raise UsageError(
                 "The baseline's rows have left the warehouse, so it cannot be rebinned."
             )
-        fitted, before = fit_features(source, variants, columns, period, rows)
+        fitted, before = fit_features(source, counting, period, rows)
         fitted = {key: replace(variant, name=feature.name) for key, variant in fitted.items()}
-        after = count_whole(live, fitted, columns, explanation.period)
+        after = count_whole(live, counting._replace(features=fitted), explanation.period)
 
     def verdict(key: str) -> Verdict:
         old, new = (counts_of(counts, key, result.segment) for counts in (before, after))

@@ -26,13 +26,14 @@ from psi_jobs.history.tables import REVISION
 from psi_jobs.jobs.baseline.days import count_baseline_days
 from psi_jobs.jobs.baseline.definition import definition_of, reasons_to_refit
 from psi_jobs.jobs.baseline.fit import fit_baseline
-from psi_jobs.jobs.baseline.plan import plan_baseline
+from psi_jobs.jobs.baseline.plan import BaselinePlan, plan_baseline, refuse_mistyped_exclusions
 from psi_jobs.jobs.dates import refuse_overlap
 from psi_jobs.jobs.notify.folder import ReportsFolder
 from psi_jobs.jobs.setup.rehearse import NO_DAYS, rehearse
 from psi_jobs.jobs.sources import model_source
 from psi_jobs.phrases import listing, one_line, plural
 from psi_jobs.report.environment import check_templates
+from psi_jobs.report.omissions import omissions, read_from_text
 from psi_jobs.warehouse.counting import rows_by_day
 
 TEST_NOTICE = Notice(
@@ -124,24 +125,28 @@ def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> s
     baseline, its_days = _frozen_baseline(project, model)
     with model_source(project, model) as source:
         if baseline:
-            features, problems = match_columns(model, baseline, source.features(Period(day, day)))
+            columns = source.features(Period(day, day))
+            refuse_mistyped_exclusions(project, model, columns, baseline.columns)
+            problems = match_columns(model, baseline, columns).problems
             if problems:
                 raise PsiError(problems[0].key.kind, " ".join(p.message for p in problems[:5]))
-            unmonitored, notes = baseline.unmonitored, [f"Baseline {baseline}."]
+            chosen: Baseline | BaselinePlan = baseline
+            notes = [f"Baseline {baseline}."]
         else:
             with plan_baseline(project, model, source, day) as plan:
-                features, unmonitored = plan.features, plan.unmonitored
+                chosen = plan
                 notes = [f"The next run will fit a baseline on {plural(plan.rows, 'row')}."]
-                if plan.period and not is_quick:
-                    baseline = fit_baseline(model, plan, definition_of(project, model))
+                if not is_quick:
+                    chosen = baseline = fit_baseline(model, plan, definition_of(project, model))
         if baseline and not (its_days or is_quick):
             its_days = count_baseline_days(project, model, source, baseline)
         rows = sum(rows_by_day(source, model.period(day)).values())
     notes.append(f"{model.period(day)} has {plural(rows, 'row')}.")
     if not rows and not model.is_idle(day):
         notes.append("A run for that date would report no_data.")
-    if unmonitored:
-        notes.append(f"Not monitored: {listing([f'{n} ({t})' for n, t in unmonitored.items()])}.")
+    features = [feature for name, feature in chosen.features.items() if model.monitors(name)]
+    unmonitored = {n: holds for n, holds in chosen.unmonitored.items() if model.monitors(n)}
+    notes += [*read_from_text(features), *omissions(unmonitored, chosen.privacy)]
     lines = [" ".join([f"{plural(len(features), 'feature')}.", *notes])]
     if not is_quick:
         lines += rehearse(model, baseline, its_days) if baseline and its_days else [NO_DAYS]

@@ -1,6 +1,5 @@
 """Propose a model's settings from a first look at its table."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
@@ -11,6 +10,9 @@ from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, UsageError
+from psi_jobs.screening.column_names import has_word
+from psi_jobs.screening.numeric_text import what_text_holds
+from psi_jobs.screening.people import Numbers, holds_people, judge_numbers
 from psi_jobs.warehouse.columns import ISO_TIME
 from psi_jobs.warehouse.counting import rows_by_day
 from psi_jobs.warehouse.profile import days_spanned, some_values
@@ -34,7 +36,6 @@ _TIME_HINTS = (
 )
 _NOT_EVENT_TIME = "birth|dob|opened|onboard\\w*|expir\\w*|updated|modified|loaded|last"
 _IDENTIFIER = "id|uuid|guid|key|ref|reference|no|number"
-_PERSONAL = "name|surname|email|iban|phone|address|passport|ssn"
 _CODE = "id|code|cd|type|mcc|sic|naics|zip|postcode|branch|category|class|status|segment|channel"
 
 
@@ -51,20 +52,16 @@ class Proposal:
     exclude: dict[str, str] = field(default_factory=dict)  # and why
     sentinels: dict[str, list[int]] = field(default_factory=dict)
     codes: list[str] = field(default_factory=list)
+    numeric_text: list[str] = field(default_factory=list)
     unmonitored: dict[str, ColumnType] = field(default_factory=dict)
     features: int = 0
-
-
-def _has_word(name: str, words: str, last_only: bool = False) -> bool:
-    spaced = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().lower()
-    return bool(re.search(rf"\b({words}){'$' if last_only else '(?: |$)'}", spaced))
 
 
 def time_candidates(columns: dict[str, ColumnType]) -> list[str]:
     """List them likeliest first. Text and integers count only if they are named like a time."""
 
     def hint(name: str) -> int:
-        hits = (at for at, word in enumerate(_TIME_HINTS) if _has_word(name, word))
+        hits = (at for at, word in enumerate(_TIME_HINTS) if has_word(name, word))
         return next(hits, len(_TIME_HINTS))
 
     temporal = [
@@ -77,7 +74,7 @@ def time_candidates(columns: dict[str, ColumnType]) -> list[str]:
         for n, kind in columns.items()
         if kind in (ColumnType.TEXT, ColumnType.INTEGER) and hint(n) < len(_TIME_HINTS)
     ]
-    return sorted([*temporal, *keys], key=lambda n: (_has_word(n, _NOT_EVENT_TIME), hint(n)))
+    return sorted([*temporal, *keys], key=lambda n: (has_word(n, _NOT_EVENT_TIME), hint(n)))
 
 
 def is_usable_time(source: Source) -> bool:
@@ -115,9 +112,7 @@ def propose(source: Source, other_times: list[str], yesterday: date) -> Proposal
         _classify(proposal, name, columns[name], early[name] + late[name])
     monitored = [name for name in names if name not in proposal.exclude]
     scores = (
-        n
-        for n in monitored
-        if columns[n].is_number and _has_word(n, "score|probability|prediction")
+        n for n in monitored if columns[n].is_number and has_word(n, "score|probability|prediction")
     )
     proposal.score, proposal.features = next(scores, None), len(monitored)
     return proposal
@@ -125,24 +120,27 @@ def propose(source: Source, other_times: list[str], yesterday: date) -> Proposal
 
 def _classify(proposal: Proposal, name: str, holds: ColumnType, values: list[Any]) -> None:
     counts = Counter(values)
-    varied = len(counts) > min(200, len(values) / 5)
+    levels = Counter(map(str, values))
+    is_varied = len(counts) > min(200, len(values) / 5)
+    is_text = holds is ColumnType.TEXT
+    if holds in (ColumnType.MONEY, ColumnType.DURATION):
+        return
+    numbers = {value for value in counts if not isinstance(value, str | bytes) and value == value}
     if name in proposal.other_times or (
         holds is ColumnType.TEXT and values and ISO_TIME.fullmatch(str(values[0]))
     ):
         proposal.exclude[name] = "a date, which would drift every day"
-    elif holds is ColumnType.TEXT and varied and _has_word(name, _PERSONAL):
-        proposal.exclude[name] = "looks personal"
-    elif varied and (
-        _has_word(name, _IDENTIFIER, last_only=True)
-        or (holds is ColumnType.TEXT and len(counts) > len(values) / 4)
-    ):
+    elif is_text and what_text_holds(name, levels, len(values), levels) is ColumnType.NUMERIC_TEXT:
+        proposal.numeric_text.append(name)
+    elif is_varied and has_word(name, _IDENTIFIER, last_only=True):
         proposal.exclude[name] = "looks like an identifier"
-    elif holds is ColumnType.INTEGER and len(counts) > 2 and _has_word(name, _CODE, last_only=True):
+    elif (is_text and holds_people(name, levels, len(values))) or (
+        holds.is_number and judge_numbers(name, list(map(float, numbers))) is Numbers.IDENTIFIERS
+    ):
+        proposal.exclude[name] = "looks like people or accounts"
+    elif holds is ColumnType.INTEGER and len(counts) > 2 and has_word(name, _CODE, last_only=True):
         proposal.codes.append(name)
     elif holds.is_number:
-        numbers = {
-            value for value in counts if not isinstance(value, str | bytes) and value == value
-        }
         ordinary = [float(value) for value in numbers - set(SENTINELS)]
 
         def stands_apart(code: int) -> bool:

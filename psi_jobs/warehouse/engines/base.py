@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ from psi_jobs.errors import PsiError
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, count_under_each_cut
 from psi_jobs.warehouse.batches import Batch, batches_from_rows
-from psi_jobs.warehouse.columns import Described, reflected_types
+from psi_jobs.warehouse.columns import Described, DriverColumn, reflected_types
 from psi_jobs.warehouse.sql import Expression, Query, Sql
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ class Engine:
 
     # Spelling
     double = "CAST({} AS DOUBLE PRECISION)"
+    # Other types as doubles, where the engine can. Text that is no number must give NULL.
+    double_from: ClassVar[dict[ColumnType, str]] = {}
     number = "{}"  # wraps a literal such as 1.5e0, where that is not read as an exact double
     text = "CAST({} AS VARCHAR(4000))"  # must compare exactly, whatever the column's collation
     truth = "{}"  # a boolean column as a condition
@@ -91,6 +94,15 @@ class Engine:
 
     def column_types(self, warehouse: Warehouse, described: Described) -> list[ColumnType]:
         return reflected_types(warehouse, described)
+
+    def decimal_places(self, column: DriverColumn) -> int | None:
+        """Return how many decimals a column of numbers keeps, if it rounds to any."""
+        found = re.fullmatch(r"decimal\(\d+, ?(\d+)\)", str(column.type_code).lower())
+        return int(found[1]) if found else None
+
+    def own_query(self, select: str) -> str:
+        """Return a model's `query` as it is to be run."""
+        return select
 
     def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
         """Return the SQL that counts one numeric feature's cells."""

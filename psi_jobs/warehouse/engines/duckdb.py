@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import sqlalchemy as sa
@@ -33,6 +33,10 @@ class DuckDb(Engine):
     connections = 4
     interrupt = "interrupt"
     double = "CAST({} AS DOUBLE)"
+    double_from: ClassVar[dict[ColumnType, str]] = {
+        ColumnType.NUMERIC_TEXT: "TRY_CAST(CAST({} AS VARCHAR) AS DOUBLE)",
+        ColumnType.DURATION: "epoch({})",
+    }
     text = 'CAST({} AS VARCHAR) COLLATE "binary"'
     zoned = "TIMESTAMPTZ '{}+00'"
     row_hash = "hash({})"

@@ -1,5 +1,8 @@
 """Microsoft SQL Server."""
 
+from typing import ClassVar
+
+from psi_jobs.domain.columns import ColumnType
 from psi_jobs.warehouse.engines.base import Engine
 
 
@@ -7,6 +10,9 @@ class SqlServer(Engine):
     """A SQL Server database. We set no time limit on its queries."""
 
     double = "CAST({} AS FLOAT(53))"
+    double_from: ClassVar[dict[ColumnType, str]] = {
+        ColumnType.NUMERIC_TEXT: "TRY_CAST(NULLIF(LTRIM({}), '') AS FLOAT(53))",
+    }
     text = "CAST({} AS NVARCHAR(4000)) COLLATE Latin1_General_100_BIN2"
     truth = "{} = 1"
     date = "CAST('{}' AS DATE)"

@@ -9,22 +9,24 @@ from psi_jobs.domain.bins import Cells
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
-from psi_jobs.warehouse.columns import Described, no_rows_of
+from psi_jobs.warehouse.columns import Described, DriverColumn, no_rows_of
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
 from psi_jobs.warehouse.packed_sums import unpack_sum, weight_exponent
-from psi_jobs.warehouse.sql import Expression, Snippet, Sql, column, double_literal
+from psi_jobs.warehouse.sql import NUMBER_PATTERN, Expression, Snippet, Sql, column, double_literal
 
 SLOTS_IN_A_SUM = 5  # a DECIMAL holds 65 digits
 _SNAPSHOT = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"
+_DECIMAL_CODES = (0, 246)
 _TYPE_BY_CODE = {
     **dict.fromkeys((1, 2, 3, 8, 9, 13, 16), ColumnType.INTEGER),
-    **dict.fromkeys((0, 5, 246), ColumnType.DOUBLE),
+    **dict.fromkeys((5, *_DECIMAL_CODES), ColumnType.DOUBLE),
     **dict.fromkeys((15, 247, 248, 249, 250, 251, 252, 253, 254), ColumnType.TEXT),
     **dict.fromkeys((10, 14), ColumnType.DATE),
     4: ColumnType.REAL,
     6: ColumnType.EMPTY,
     7: ColumnType.ZONED,
+    11: ColumnType.DURATION,
     12: ColumnType.TIMESTAMP,
 }
 
@@ -37,6 +39,12 @@ class MySql(Engine):
     connect_args: ClassVar[ConnectArgs] = {"connect_timeout": 30}
     begin = ("SET time_zone = '+00:00', max_execution_time = {ms}", _SNAPSHOT)
     double = "CAST({} AS DOUBLE)"
+    double_from: ClassVar[dict[ColumnType, str]] = {
+        ColumnType.NUMERIC_TEXT: (
+            f"CASE WHEN {{0}} REGEXP '{NUMBER_PATTERN}' THEN CAST({{0}} AS DOUBLE) END"
+        ),
+        ColumnType.DURATION: "CAST(TIME_TO_SEC({}) AS DOUBLE)",
+    }
     text = "CAST(CONVERT({} USING utf8mb4) AS BINARY)"
     zoned = "TIMESTAMP '{}'"
     row_hash = "CRC32(CONCAT_WS(',', {}))"
@@ -59,6 +67,9 @@ class MySql(Engine):
             if collation == "binary" or is_json:
                 types[at] = ColumnType.OTHER
         return types
+
+    def decimal_places(self, column: DriverColumn) -> int | None:
+        return column.scale if column.type_code in _DECIMAL_CODES else None
 
     def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
         """Count the cells in packed sums, each of which holds a run of a few slots."""

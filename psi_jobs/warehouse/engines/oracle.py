@@ -1,5 +1,8 @@
 """Oracle Database."""
 
+from typing import ClassVar
+
+from psi_jobs.domain.columns import ColumnType
 from psi_jobs.warehouse.engines.base import Engine
 
 
@@ -9,5 +12,8 @@ class Oracle(Engine):
     begin = ("SET TRANSACTION READ ONLY",)
     interrupt = "cancel"
     double = "CAST({} AS BINARY_DOUBLE)"
+    double_from: ClassVar[dict[ColumnType, str]] = {
+        ColumnType.NUMERIC_TEXT: "CAST({} AS BINARY_DOUBLE DEFAULT NULL ON CONVERSION ERROR)",
+    }
     number = "{}d"
     text = "TO_CHAR({})"

@@ -11,17 +11,19 @@ from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
 from psi_jobs.warehouse.batches import joined_columns
-from psi_jobs.warehouse.columns import Described
+from psi_jobs.warehouse.columns import Described, DriverColumn
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
 from psi_jobs.warehouse.packed_sums import unpack_sum, weight_exponent
-from psi_jobs.warehouse.sql import Expression, Query, Snippet, Sql, column
+from psi_jobs.warehouse.sql import NUMBER_PATTERN, Expression, Query, Snippet, Sql, column
 
 _TYPE_BY_OID = {
     **dict.fromkeys((20, 21, 23), ColumnType.INTEGER),
     **dict.fromkeys((701, 1700), ColumnType.DOUBLE),
     **dict.fromkeys((18, 19, 25, 1042, 1043), ColumnType.TEXT),
     700: ColumnType.REAL,
+    790: ColumnType.MONEY,
+    1186: ColumnType.DURATION,
     16: ColumnType.BOOLEAN,
     1082: ColumnType.DATE,
     1114: ColumnType.TIMESTAMP,
@@ -41,6 +43,15 @@ class PostgreSql(Engine):
         "SET LOCAL statement_timeout = {ms}",
         "SET LOCAL jit = off",  # compiling hundreds of aggregates takes longer than the scan
     )
+    double_from: ClassVar[dict[ColumnType, str]] = {
+        ColumnType.NUMERIC_TEXT: (
+            f"CASE WHEN CAST({{0}} AS TEXT) ~ '{NUMBER_PATTERN}' "
+            "AND length(CAST({0} AS TEXT)) < 99 "  # a longer one could overflow
+            "THEN CAST(CAST({0} AS TEXT) AS DOUBLE PRECISION) END"
+        ),
+        ColumnType.MONEY: "CAST(CAST({} AS NUMERIC) AS DOUBLE PRECISION)",
+        ColumnType.DURATION: "CAST(EXTRACT(EPOCH FROM {}) AS DOUBLE PRECISION)",
+    }
     text = 'CAST({} AS TEXT) COLLATE "C"'
     zoned = "TIMESTAMPTZ '{}+00'"
     row_hash = "hash_record_extended(ROW({}), 0)"
@@ -55,6 +66,9 @@ class PostgreSql(Engine):
             textual = warehouse.rows(types.where(column("typcategory").in_(["E", "S"])))
             known |= {oid: ColumnType.TEXT for (oid,) in textual}
         return [known.get(oid, ColumnType.OTHER) for oid in oids]
+
+    def decimal_places(self, column: DriverColumn) -> int | None:
+        return {790: 2, 1700: column.scale}.get(column.type_code)
 
     def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
         """Count all the cells in one packed sum, which `numeric` holds exactly at any length."""

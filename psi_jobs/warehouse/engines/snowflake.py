@@ -1,5 +1,8 @@
 """Snowflake."""
 
+from typing import ClassVar
+
+from psi_jobs.domain.columns import ColumnType
 from psi_jobs.warehouse.engines.base import Engine
 
 
@@ -7,6 +10,9 @@ class Snowflake(Engine):
     """A Snowflake account."""
 
     begin = ("ALTER SESSION SET STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",)
+    double_from: ClassVar[dict[ColumnType, str]] = {
+        ColumnType.NUMERIC_TEXT: "TRY_TO_DOUBLE({})",
+    }
     text = "COLLATE(CAST({} AS VARCHAR), 'utf8')"
     number = "CAST('{}' AS DOUBLE)"  # a bare literal is a NUMBER of at most 38 digits
     timestamp = "CAST('{}' AS TIMESTAMP_NTZ)"

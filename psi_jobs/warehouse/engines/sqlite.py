@@ -1,15 +1,21 @@
 """SQLite. Any column may hold any type, and dates are text."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import quote
 
 import sqlalchemy as sa
 
 from psi_jobs.config.connections import is_in_memory
+from psi_jobs.domain.columns import ColumnType
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
+
+_QUOTED_OR_COMMENT = re.compile(
+    r"""'[^']*'|`[^`]*`|\[[^]]*]|--[^\n]*|/\*.*?\*/|"((?:[^"]|"")*)\"""", re.DOTALL
+)
 
 
 class Sqlite(Engine):
@@ -19,6 +25,10 @@ class Sqlite(Engine):
     interrupt = "interrupt"
     # CAST would turn stray text into 0.
     double = "CASE WHEN typeof({0}) IN ('integer', 'real') THEN {0} + 0.0 END"
+    # Beside a REAL, text is compared as a number only if the whole of it is one.
+    double_from: ClassVar[dict[ColumnType, str]] = {
+        ColumnType.NUMERIC_TEXT: "CASE WHEN CAST({0} AS REAL) = {0} THEN CAST({0} AS REAL) END"
+    }
     number = "exact_double('{}')"
     text = "CAST({} AS TEXT) COLLATE BINARY"
     # The fraction is cut off, because SQLite would round 23:59:59.9999 into the next day.
@@ -37,6 +47,19 @@ class Sqlite(Engine):
         driver: Any = connection.connection.driver_connection
         driver.create_function("exact_double", 1, float, deterministic=True)
         return self
+
+    def own_query(self, select: str) -> str:
+        """SQLite reads a mistyped "name" as text, so the feature would be a constant.
+
+        A `name` can only be a name.
+        """
+
+        def in_backticks(token: re.Match[str]) -> str:
+            if token[1] is None:
+                return token[0]
+            return "`" + token[1].replace('""', '"').replace("`", "``") + "`"
+
+        return _QUOTED_OR_COMMENT.sub(in_backticks, select)
 
     def for_other_clients(self) -> Engine:
         plain = Sqlite()

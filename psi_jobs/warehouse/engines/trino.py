@@ -23,6 +23,10 @@ class Trino(Engine):
     connect_args: ClassVar[ConnectArgs] = {"http_headers": {"Accept-Encoding": "identity"}}
     begin = ("SET SESSION query_max_run_time = '{ms}ms'",)
     double = "CAST({} AS DOUBLE)"
+    double_from: ClassVar[dict[ColumnType, str]] = {
+        ColumnType.NUMERIC_TEXT: "TRY_CAST(trim({}) AS DOUBLE)",
+        ColumnType.DURATION: "(to_milliseconds({}) / 1e3)",
+    }
     text = "CAST({} AS VARCHAR)"
     row_hash = "crc32(to_utf8(concat_ws(',', {})))"
     hashable = "CAST({} AS VARCHAR)"

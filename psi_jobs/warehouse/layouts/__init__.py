@@ -15,7 +15,7 @@ def open_source(
     if settings.table:
         relation = warehouse.sql.table(settings.table)
     else:
-        relation = subquery(settings.query or "")
+        relation = subquery(warehouse.engine.own_query(settings.query or ""))
     columns = describe(warehouse, relation, settings.table)
     return with_settings(
         WideSource(warehouse, settings, relation, columns, config_error_for), settings

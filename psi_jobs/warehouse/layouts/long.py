@@ -54,6 +54,9 @@ class LongSource(Source):
     def features(self, period: Period | None) -> dict[str, ColumnType]:
         return {name: logged.holds for name, logged in self._logged_features(period).items()}
 
+    def column_of(self, feature: str) -> str:
+        return self._value_column
+
     def number(self, feature: str) -> Expression:
         return self._number
 
@@ -130,7 +133,11 @@ class LongSource(Source):
 
     @property
     def _number(self) -> Expression:
-        return self.sql.double(column(self._value_column))
+        number = self.column_as_number(self._value_column)
+        has_text = self.columns[self._text_column] is ColumnType.TEXT
+        if has_text and self.sql.reads(ColumnType.NUMERIC_TEXT):
+            return sa.func.coalesce(number, self.column_as_number(self._text_column))
+        return number
 
     @cached_property
     def _name_column(self) -> str:

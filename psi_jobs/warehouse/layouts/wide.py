@@ -21,8 +21,11 @@ class WideSource(Source):
         time_column = find_name(self.settings.time_column, self.columns)
         return {name: holds for name, holds in self.columns.items() if name != time_column}
 
+    def column_of(self, feature: str) -> str:
+        return feature
+
     def number(self, feature: str) -> Expression:
-        return self.sql.double(column(self.find(feature, "features")))
+        return self.column_as_number(feature)
 
     def level(self, feature: str, holds: ColumnType) -> Expression:
         return self.column_as_level(feature)

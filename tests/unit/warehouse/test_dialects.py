@@ -63,6 +63,7 @@ def test_every_query_compiles(name, time_type):
             plan_sample_query(source, [AMOUNT], PERIOD, 0.1, order).limit(9)
             for order in (False, True)
         ]
+    queries.append(wide.select(PERIOD, wide.number("name")))
     queries.append(long.plan_slot_query(Grouping(long, PERIOD, True, []), counted))
     for query in queries:
         text = wide.sql.render(query)
