@@ -1,9 +1,11 @@
 """The failures that users are told about, and the scrubbing that keeps passwords out of them."""
 
+import re
 from urllib.parse import quote, quote_plus
 
 from psi_jobs.domain.problems import AlertKey, Failure, Kind, Problem
 
+SHORT_SECRET = 4
 _secrets: set[str] = set()
 
 
@@ -44,6 +46,9 @@ def summarise(error: BaseException) -> str:
     cause = getattr(error, "orig", None) or error
     text = str(getattr(cause, "message", None) or cause)
     for secret in sorted(_secrets, key=len, reverse=True):
-        text = text.replace(secret, "***")
+        # Masking a letter in every word would garble the message, and show which letter it is.
+        pattern = rf"(?<!\w){re.escape(secret)}(?!\w)"
+        is_short = len(secret) < SHORT_SECRET
+        text = re.sub(pattern, "***", text) if is_short else text.replace(secret, "***")
     line = text.strip().partition("\n")[0][:300] or type(cause).__name__
     return line if line.endswith((".", "!", "?")) else f"{line}."
