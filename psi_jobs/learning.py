@@ -6,7 +6,7 @@ from datetime import date
 
 import numpy as np
 
-from psi_jobs.checks import cutoffs, out_of_range, rare_flags
+from psi_jobs.checks import cutoffs, logging_rate, out_of_range, rare_flags
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.counts import (
     WHOLE,
@@ -20,6 +20,7 @@ from psi_jobs.domain.periods import Period
 from psi_jobs.domain.usual import LearntFrom, Usual, UsualPsi, UsualShare
 from psi_jobs.stats.grid import grids
 from psi_jobs.stats.limits import learn_limits
+from psi_jobs.stats.repeats import Part, learn_chances
 from psi_jobs.stats.share_limits import learn_share_limits
 
 RESTING_SHARE = 0.25  # of a weekday's days, on which a segment has no rows
@@ -49,7 +50,17 @@ def learn_usual(
                 aside[segment][feature] = add_feature_counts(parts)
     shares = _learn_shares(baseline, features, days, window_days)
     resting = _resting_weekdays(baseline, {day: counted[day] for day in scored})
-    return Usual(source, window_days, dict(psi), dict(aside), shares, resting)
+    repeats = _learn_repeats(baseline, features, counted)
+    logged = logging_rate.learn_rates(baseline.counts, features, days)
+    return Usual(source, window_days, dict(psi), dict(aside), shares, resting, repeats, logged)
+
+
+def _learn_repeats(
+    baseline: Baseline, features: Sequence[str], days: Mapping[date, Counts]
+) -> dict[str, dict[str, list[float]]]:
+    repeats = {segment: {"": learn_chances(Part(segment), days)} for segment in baseline.counts}
+    repeats[WHOLE] |= {name: learn_chances(Part(WHOLE, name), days) for name in features}
+    return repeats
 
 
 def _learn_shares(

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import cast
 
 from psi_jobs.domain.baseline import Baseline
-from psi_jobs.domain.bin_table import Bin, BinTable
+from psi_jobs.domain.bin_table import Bin
 from psi_jobs.domain.bins import Cells, NumericBins
 from psi_jobs.domain.causes import Cause, LikelyCause
 from psi_jobs.domain.counts import Counts, counts_of
@@ -14,7 +14,7 @@ from psi_jobs.domain.method import Rules
 from psi_jobs.domain.results import Result, Verdict
 from psi_jobs.phrases import listing, moved, percent
 from psi_jobs.stats.judge import judge
-from psi_jobs.stats.noise import Share
+from psi_jobs.stats.noise import Share, two_bin_psi
 
 # The part of the PSI that some bins must account for, to be given as its cause.
 MISSING_PART = 0.5
@@ -92,12 +92,7 @@ def _part_of_psi(verdict: Verdict, rows: Sequence[Bin]) -> float:
     before = Share(sum(row.baseline_count for row in rows), verdict.baseline_rows)
     after = Share(sum(row.current_count for row in rows), verdict.current_rows)
     every_bin = replace(verdict.bins, rules=Rules())
-    return _two_bin_psi(before, after) / (every_bin.psi or 1)
-
-
-def _two_bin_psi(before: Share, after: Share) -> float:
-    old, new = ([side.hits, side.rows - side.hits] for side in (before, after))
-    return BinTable.of_used_bins(["these", "the rest"], ["other", "other"], old, new, Rules()).psi
+    return two_bin_psi(before, after) / (every_bin.psi or 1)
 
 
 def _subject(row: Bin) -> str:
@@ -150,7 +145,7 @@ def _shift(bins: NumericBins, before: Cells, after: Cells, least_psi: float) -> 
         first, last, cause = 0, gaps.index(-down), Cause.SHIFT_DOWN
     was = Share(sum(old[first : last + 1]), sum(before))
     now = Share(sum(new[first : last + 1]), sum(after))
-    if now.value <= was.value or _two_bin_psi(was, now) < least_psi:
+    if now.value <= was.value or two_bin_psi(was, now) < least_psi:
         return None
     label = bins.label(first, last)
     sentence = f"The share of values {label} {moved(was.value, now.value)} of rows."

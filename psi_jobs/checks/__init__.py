@@ -16,11 +16,15 @@ from psi_jobs.domain.problems import Drift, Failure, Kind, Problem
 # They run in this order. A feature that one finds unmeasured is hidden from those after it.
 CHECK_MODULES = [
     "volume",
+    "undated",
     "columns",
+    "stale",
+    "logging_rate",
     "sample_size",
     "segments",
     "rare_flags",
     "out_of_range",
+    "new_levels",
     "cutoffs",
 ]
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from typing import NamedTuple
 
 from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline, Feature
@@ -15,6 +16,13 @@ from psi_jobs.domain.signals import SignalBasis
 from psi_jobs.domain.usual import UsualShare
 
 
+class UndatedRows(NamedTuple):
+    """How many of the table's rows are in no day, and how many were on the night before."""
+
+    rows: int
+    before: int | None
+
+
 @dataclass(frozen=True)
 class Observations:
     """What is known of a model's recent days, from the warehouse and from history."""
@@ -25,6 +33,9 @@ class Observations:
     columns: Mapping[str, ColumnType] = field(default_factory=dict)
     # Trouble that stopped part of a day from being counted.
     counting_problems: Mapping[date, Problem] = field(default_factory=dict)
+    undated: Mapping[date, UndatedRows] = field(default_factory=dict)  # on tonight's day only
+    # The baseline's own last days, while they are recent enough to have been copied.
+    baseline_days: Mapping[date, Counts] = field(default_factory=dict)
 
     def days_of(self, feature: str, segment: str, period: Period) -> dict[date, FeatureCounts]:
         """Return a feature's counts on each day of the period that had any, oldest first."""

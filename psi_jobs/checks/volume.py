@@ -32,6 +32,8 @@ REFERENCE_DAYS = 91
 SLIDE_SHARE, RECOVERED_SHARE = 0.6, 0.7
 SLIDE_MEMORY_DAYS = 14
 LEAST_REPEATED_COUNTS = 20  # so many counts are all even by chance about once in a million times
+LEAST_DISTINCT_COUNTS = 10  # a table that is filled by quota has a few round counts
+_REPEATED = "Every row seems to be there twice or more."
 
 
 class Kinds(Kind):
@@ -97,6 +99,10 @@ def _unusual_volume(evidence: Evidence) -> Iterator[Problem]:
     jump = None if model.is_idle(day) else _jump(evidence, measured, baseline, reference)
     slide = _slide(day, measured, reference)
     is_day_off = model.is_idle(day) or model.is_holiday(day)
+    if is_day_off and _is_repeated(evidence):
+        message = f"{plural(evidence.observed.rows[day], 'row')} on {day}."
+        yield Problem(AlertKey(Kinds.VOLUME), f"{message} {_REPEATED}")
+        jump = None
     for problem in filter(None, (jump, slide)):
         yield problem._replace(is_certain=False) if is_day_off else problem
 
@@ -115,9 +121,7 @@ def _jump(
         f"{plural(rows, 'row')} on {day}: {compared} the usual {usual.rows:,.0f} {usual.basis}."
     )
     if ratio > LEAST_TOLERANCE and _is_repeated(evidence):
-        return Problem(
-            AlertKey(Kinds.VOLUME), f"{message} Every row seems to be there twice or more."
-        )
+        return Problem(AlertKey(Kinds.VOLUME), f"{message} {_REPEATED}")
     if factor_between(ratio, 1) <= (model.volume_tolerance or LEAST_TOLERANCE):
         return None
     rhythm = learn_rhythm(reference, model.is_holiday)
@@ -139,11 +143,18 @@ def _jump(
 
 
 def _is_repeated(evidence: Evidence) -> bool:
-    """Say whether all the day's counts are multiples of one number, and the baseline's are not."""
-    counts = _nonzero_counts(evidence.observed.counts[evidence.period.end])
-    if len(set(counts)) < LEAST_REPEATED_COUNTS or math.gcd(*counts) == 1:
+    """Say whether the day's counts are all multiples of one number, as they ordinarily are not."""
+    observed, day = evidence.observed, evidence.period.end
+    counts = _nonzero_counts(observed.counts[day])
+    are_enough = len(counts) >= LEAST_REPEATED_COUNTS and len(set(counts)) >= LEAST_DISTINCT_COUNTS
+    factor = math.gcd(*counts)
+    if not are_enough or factor == 1:
         return False
-    return math.gcd(*_nonzero_counts(evidence.baseline.counts)) == 1
+    # The baseline's equal bins often share a factor by themselves, so recent days are asked too.
+    known = observed.counts, observed.baseline_days
+    recent = (days[d] for days in known for d in Period.ending(day, WEEK_DAYS).days() if d in days)
+    others = chain([evidence.baseline.counts], recent)
+    return any(math.gcd(*_nonzero_counts(other)) % factor for other in others)
 
 
 def _nonzero_counts(counts: Counts) -> list[int]:

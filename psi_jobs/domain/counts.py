@@ -46,6 +46,13 @@ def rows_in(counts: FeatureCounts | None) -> int:
     return counts.rows if isinstance(counts, LevelCounts) else sum(counts or ())
 
 
+def are_same(one: FeatureCounts | None, other: FeatureCounts | None) -> bool:
+    """Which levels are named makes no difference."""
+    if isinstance(one, LevelCounts) and isinstance(other, LevelCounts):
+        return (one.other, one.missing, one.counts) == (other.other, other.missing, other.counts)
+    return one == other
+
+
 def counts_of(counts: Counts, feature: str, segment: str = WHOLE) -> FeatureCounts | None:
     return counts[segment].features.get(feature) if segment in counts else None
 

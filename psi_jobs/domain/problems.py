@@ -45,6 +45,7 @@ class Policy(NamedTuple):
     exit_status: int = 1  # of a command that fails because of it
     only_casts_doubt: bool = False  # the email says "Warning", and not "Not fully checked"
     explains_drift: bool = False  # it raises no alert while its feature's drift alert is open
+    hides_change: bool = False  # a stable PSI then neither counts as checked nor resolves an alert
 
     @property
     def means_unchecked(self) -> bool:
@@ -81,10 +82,23 @@ class Failure(Kind):
     """The ways in which the job itself can fail."""
 
     BASELINE = "baseline", _failure("Baseline unusable", "correct the model's baseline")
+    BASELINE_CHANGED = (
+        "baseline_changed",
+        Policy(
+            "Edit not applied",
+            Scope.COVERAGE,
+            f"{ASK_ENGINEER} restore the baseline's rows, undo the edit, or refit the baseline.",
+        ),
+    )
     CONFIGURATION = (
         "configuration",
         _failure("Configuration broken", "run psi-jobs check", exit_status=2),
     )
+    HISTORY_DAMAGED = (
+        "history_damaged",
+        _failure("History damaged", "run psi-jobs verify, and restore the row from a backup"),
+    )
+    HISTORY_LOST = "history_lost", _failure("History lost", "restore history from its backup")
     HISTORY_UNREACHABLE = (
         "history_unreachable",
         _failure("History unreachable", "restore the history database", is_transient=True),
@@ -154,3 +168,8 @@ class Problem(NamedTuple):
     @property
     def policy(self) -> Policy:
         return self.key.kind.policy
+
+    def hides(self, feature: str, segment: str) -> bool:
+        """Say whether it leaves that result unable to show a change."""
+        covers = self.key.feature in ("", feature) and self.key.segment in (WHOLE, segment)
+        return self.policy.hides_change and self.is_certain and covers

@@ -56,6 +56,10 @@ class Usual:
     shares: Mapping[str, Mapping[str, UsualShare]] = field(default_factory=dict)  # by feature
     # The weekdays, from 0 for Monday, on which a segment is often without rows.
     resting: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    # By segment and feature, or "" for them all: each weekday's chance that its counts repeat.
+    repeats: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict)
+    # In a log, the limits of a feature's rows beside the others', where 1 is as in the baseline.
+    logged: Mapping[str, Band] = field(default_factory=dict)
     id: int | None = None  # history gives it one
 
     def of(self, feature: str, segment: str) -> UsualPsi:

@@ -35,11 +35,25 @@ _RECORDS = select_record(NightRecord, nights)
 
 
 def record(
-    history: History, model: Model, night: date, outcome: NightOutcome, settings: dict[str, Any]
+    history: History,
+    model: Model,
+    night: date,
+    outcome: NightOutcome,
+    settings: dict[str, Any],
+    undated_rows: int | None,
 ) -> None:
     history.run(nights.delete().where(nights.c.model == model.name, nights.c.night == night))
     finished = NightRecord(model.name, night, model.day_of(night), outcome, settings, now())
-    history.run(nights.insert().values(finished._asdict() | {"outcome": str(outcome)}))
+    values = finished._asdict() | {"outcome": str(outcome), "undated_rows": undated_rows}
+    history.run(nights.insert().values(values))
+
+
+def undated_rows_before(history: History, model: str, night: date) -> int | None:
+    """Return how many rows had no usable time, on the last night that looked for them."""
+    query = sa.select(nights.c.undated_rows).where(nights.c.undated_rows.is_not(None))
+    query = query.where(nights.c.model == model, nights.c.night < night)
+    rows: int | None = history.scalar(query.order_by(nights.c.night.desc()).limit(1))
+    return rows
 
 
 def latest_night(history: History) -> date | None:

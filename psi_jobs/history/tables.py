@@ -25,6 +25,17 @@ def now() -> datetime:
 
 metadata = sa.MetaData()
 
+project = Table(
+    "psi_project",
+    metadata,
+    Column("id", sa.Integer, primary_key=True, autoincrement=False),  # there is one row
+    Column("file", Text, nullable=False),
+    Column("models", sa.JSON, nullable=False),
+    Column("readers", sa.JSON, nullable=False),
+    Column("warehouses", sa.JSON, nullable=False),
+    Column("last_report", Date),
+)
+
 baselines = Table(
     "psi_baselines",
     metadata,
@@ -173,6 +184,8 @@ nights = Table(
     Column("outcome", Text, nullable=False),
     Column("settings", sa.JSON),
     Column("finished_at", Instant, nullable=False),
+    Column("undated_rows", sa.BigInteger),  # NULL if that night did not look for them
+    Column("reported_at", Instant),  # NULL until the night's report has taken in this run
     Index("psi_nights_night", "night"),
 )
 
@@ -201,6 +214,8 @@ alerts = Table(
     Column("quiet_days", sa.JSON, nullable=False, server_default="[]"),
     Column("folded", sa.JSON, nullable=False, server_default="{}"),
     Column("returned_on", Date),
+    Column("seen", sa.JSON, nullable=False, server_default="{}"),
+    Column("edited_on", Date),
     Index("psi_alerts_open", "closed_on", "model"),
 )
 
@@ -219,6 +234,11 @@ events = Table(
     Column("recorded_at", Instant, nullable=False),
     Column("reported_on", Date),
     Column("reported_at", Instant),
+    Column("day", Date),
+    Column("details", sa.JSON(none_as_null=True)),
+    Column("is_owed", sa.Boolean, nullable=False, server_default=sa.false()),
+    Index("psi_events_owed", "is_owed"),
+    Index("psi_events_day", "day"),
     Index("psi_events_reported", "reported_on"),
     Index("psi_events_alert", "alert_id"),
     Index("psi_events_kind", "kind", "night"),
@@ -235,6 +255,7 @@ messages = Table(
     Column("queued_at", Instant, nullable=False),
     Column("content", sa.LargeBinary, nullable=False),
     Column("channel", Text, nullable=False, server_default="email"),
+    Column("event_ids", sa.JSON, nullable=False, server_default="[]"),  # the news that it tells
     Index("psi_messages_night", "kind", "night"),
 )
 
@@ -247,6 +268,7 @@ deliveries = Table(
     Column("attempts", sa.Integer, nullable=False),
     Column("last_error", Text),
     Column("sent_at", Instant),
+    Column("copies", sa.Integer, nullable=False, server_default="0"),  # sent, but not confirmed
     Index("psi_deliveries_state", "state"),
     Index("psi_deliveries_recipient", "recipient", "message"),
 )

@@ -63,13 +63,15 @@ def load(history: History, header: UsualHeader) -> Usual:
             for feature, of in stored["shares"].items()
         },
         resting=stored["resting"],
+        repeats=stored["repeats"],
+        logged={feature: (low, high) for feature, (low, high) in stored["logged"].items()},
         id=header.id,
     )
 
 
 def as_json(usual: Usual) -> str:
-    parts = {"psi": usual.psi, "aside": usual.aside, "shares": usual.shares}
-    return codec.json_text(parts | {"resting": usual.resting})
+    parts = "psi", "aside", "shares", "resting", "repeats", "logged"
+    return codec.json_text({name: getattr(usual, name) for name in parts})
 
 
 def _usual_psi(stored: list[Any]) -> UsualPsi:

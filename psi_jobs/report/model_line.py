@@ -39,9 +39,15 @@ class ModelLine:
         whole = measurement.whole if measurement and not self.night.is_idle else []
         return sorted(whole, key=lambda r: (not model.is_score(r.feature), r.verdict.rank))
 
-    @property
+    @cached_property
     def checked(self) -> int:
-        return sum(result.verdict.status.is_conclusive for result in self.results)
+        problems = self.night.measurement.problems if self.night.measurement else ()
+        hiding = [problem for problem in problems if problem.policy.hides_change]
+        return sum(
+            result.verdict.status.is_conclusive
+            and not any(problem.hides(result.feature, WHOLE) for problem in hiding)
+            for result in self.results
+        )
 
     @property
     def not_judged(self) -> list[str]:

@@ -19,7 +19,8 @@ from psi_jobs.domain.counts import (
 from psi_jobs.domain.method import Rules
 from psi_jobs.domain.results import Result, Status, Verdict
 from psi_jobs.stats.levels import rows_for_a_bin
-from psi_jobs.stats.noise import adjusted_alpha, noise_bound
+from psi_jobs.stats.new_levels import expected_share, has_risen, pooled_new_share
+from psi_jobs.stats.noise import adjusted_alpha, noise_bound, shares_differ
 
 NO_BASELINE = "the baseline has no such rows"
 # With all the rows in one such bin, PSI is 0 whatever has happened to the values.
@@ -27,6 +28,9 @@ NOTE_FOR_ONLY_BIN = {
     "missing": "every value is missing, in the baseline too",
     "other": "no level is common enough to have a bin",
 }
+NEARLY_ALL_RARE = 0.99
+NEARLY_ALL_POOLED = "nearly every row is in a level too rare to have a bin"
+NEW_LEVELS_POOLED = "many rows are in new levels, each too rare to have a bin"
 
 
 def judge_all(baseline: Baseline, current: Counts, rules: Mapping[str, Rules]) -> list[Result]:
@@ -91,7 +95,30 @@ def judge(
     bound = alpha and noise_bound(baseline_rows, current_rows, used_bins, alpha)
     note = NOTE_FOR_ONLY_BIN.get(table.kinds[0]) if used_bins == 1 else None
     status = status_of(psi, bound, note, rules)
+    if (
+        status is Status.STABLE
+        and bins is None
+        and (note := _blind_spot(before, after, table, rules))
+    ):
+        status = Status.INCONCLUSIVE
     return Verdict(status, psi, bound, baseline_rows, current_rows, note, table)
+
+
+def _blind_spot(
+    baseline: LevelCounts, current: LevelCounts, table: BinTable, rules: Rules
+) -> str | None:
+    """Say why the bin of rare levels keeps a low PSI from meaning that nothing has changed."""
+    if "other" not in table.kinds[-2:]:
+        return None
+    at = table.kinds.index("other")
+    sides = table.baseline_counts, table.current_counts
+    if all(counts[at] >= NEARLY_ALL_RARE * sum(counts) for counts in sides):
+        return NEARLY_ALL_POOLED
+    expected, found = expected_share(baseline), pooled_new_share(baseline, current)
+    is_new = has_risen(expected, found, rules) and shares_differ(
+        expected, found, rules.significance
+    )
+    return NEW_LEVELS_POOLED if is_new else None
 
 
 def status_of(psi: float, bound: float | None, note: str | None, rules: Rules) -> Status:

@@ -4,6 +4,9 @@ import math
 from functools import cache
 from typing import NamedTuple
 
+from psi_jobs.domain.bin_table import BinTable
+from psi_jobs.domain.method import Rules
+
 # A model's many side checks share one false-alarm budget, which has to last this many nights.
 NIGHTS_PER_BUDGET = 30
 
@@ -71,3 +74,8 @@ def shares_differ(before: Share, after: Share, significance: float | None) -> bo
         if seen
     )
     return statistic > chi2_critical(significance, 1)
+
+
+def two_bin_psi(before: Share, after: Share) -> float:
+    old, new = ([side.hits, side.rows - side.hits] for side in (before, after))
+    return BinTable.of_used_bins(["these", "the rest"], ["other", "other"], old, new, Rules()).psi

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 
 import numpy as np
+import sqlalchemy as sa
 
 from psi_jobs.config import limits
 from psi_jobs.domain.baseline import Baseline
@@ -34,6 +35,12 @@ def days_a_scan(baseline: Baseline) -> int:
 def rows_by_day(source: Source, period: Period) -> dict[date, int]:
     rows = rows_by_group(count_columns(Grouping(source, period, True, ()), []))
     return {day: rows.get((number,), 0) for number, day in enumerate(period.days())}
+
+
+def rows_outside(source: Source, period: Period) -> int:
+    """Count the rows that belong to no day of the period."""
+    query = source.select(None, sa.func.count()).where(source.day_filter.outside(period))
+    return int(source.warehouse.consistently(lambda: source.warehouse.rows(query))[0][0])
 
 
 def count_days(source: Source, counting: Counting, period: Period) -> dict[date, Counts]:

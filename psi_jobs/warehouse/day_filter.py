@@ -34,6 +34,12 @@ class DayFilter:
             )
         return condition
 
+    def outside(self, period: Period) -> Expression:
+        """Match the rows that have no time, or one beyond the period. An index can find those."""
+        bare = self.coarse or self
+        start, end = bare.midnight(period.start), bare.midnight(period.end + DAY)
+        return sa.or_(bare.time.is_(None), bare.time < start, bare.time >= end)
+
     def day_number(self, period: Period) -> Expression:
         """Number the days from 0. Comparing with each midnight survives clock changes."""
 

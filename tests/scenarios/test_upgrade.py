@@ -17,8 +17,10 @@ DOCUMENTED = (
 # The columns that only one of the two formats has.
 CHANGED_COLUMNS = {
     *("bins", "bin_counts", "bin_set", "channel", "signal", "signal_working", "signal_basis"),
-    *("is_usual", "quiet_days", "folded", "returned_on"),
+    *("is_usual", "quiet_days", "folded", "returned_on", "undated_rows", "seen", "edited_on"),
+    *("details", "is_owed", "event_ids", "copies"),
 }
+CHANGED_IN = {"psi_nights": {"reported_at"}, "psi_events": {"day"}}
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -39,7 +41,8 @@ def answers(bank):
     """SQLite's JSON parser, which the old bins went through, can miss a double's last bit."""
     found = {}
     for name in DOCUMENTED:
-        columns = [column for column in bank.columns(name) if column not in CHANGED_COLUMNS]
+        changed = CHANGED_COLUMNS | CHANGED_IN.get(name, set())
+        columns = [column for column in bank.columns(name) if column not in changed]
         rows = bank.history(f"SELECT {', '.join(columns)} FROM {name}")
         if name == "psi_bin_history" and "history" not in bank.settings:
             rows = [tuple(f"{v:.12g}" if isinstance(v, float) else v for v in row) for row in rows]
@@ -70,6 +73,8 @@ def test_the_upgrade_gives_space_back(old):
     ((bytes_of_bins,),) = old.history("SELECT sum(length(bins)) FROM psi_results")
     upgrade(old)
     assert before - old.history_bytes("psi_results") > bytes_of_bins / 3
+    if "history" not in old.settings:
+        assert old.history("PRAGMA freelist_count") == [(0,)]
 
 
 def test_verify_passes(old):
@@ -79,6 +84,7 @@ def test_verify_passes(old):
 
 
 def test_the_next_night_neither_refits_nor_raises_old_alerts(old):
+    columns = ", ".join(old.columns("psi_events"))
     events, queued = (
         old.history("SELECT * FROM psi_events ORDER BY id"),
         old.history("SELECT content FROM psi_messages ORDER BY id DESC")[0][0],
@@ -91,7 +97,8 @@ def test_the_next_night_neither_refits_nor_raises_old_alerts(old):
         ("txn", 1),
         ("cards", 1),
     ]
-    assert old.history("SELECT * FROM psi_events WHERE kind <> 'settings' ORDER BY id") == events
+    others = f"SELECT {columns} FROM psi_events WHERE kind <> 'settings' ORDER BY id"
+    assert old.history(others) == events
     assert old.history(
         "SELECT model, reason FROM psi_events WHERE kind = 'settings' ORDER BY id"
     ) == [

@@ -180,9 +180,13 @@ class Bank:
         return {name: self.history(f"SELECT count(*) FROM {name}")[0][0] for name in TABLES}
 
     def history_bytes(self, table="psi_%"):
-        """The size of the SQLite file, or of the PostgreSQL tables with names like this."""
+        """The size of the tables with names like this, and of their indexes."""
         if "history" not in self.settings:
-            return (self.folder / "history.db").stat().st_size
+            ((size,),) = self.history(
+                "SELECT sum(pgsize) FROM dbstat JOIN sqlite_master USING (name) "
+                f"WHERE tbl_name LIKE '{table}'"
+            )
+            return size
         ((size,),) = self.history(
             "SELECT sum(pg_total_relation_size(oid)) FROM pg_class "
             f"WHERE relkind = 'r' AND relname LIKE '{table}'"

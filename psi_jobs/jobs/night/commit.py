@@ -58,4 +58,4 @@ def _move_alerts(history: History, model: Model, night: date, run: ModelRun) -> 
     edits = describe_changes(last.settings, settings) if last else ()
     changes = [Event(model.name, night, Change.SETTINGS, edit) for edit in edits]
     alerts.save(history, book.alerts, [*book.events, *changes])
-    nights.record(history, model, night, run.outcome, settings)
+    nights.record(history, model, night, run.outcome, settings, run.undated_rows)

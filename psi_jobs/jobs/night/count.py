@@ -3,28 +3,31 @@
 import logging
 from collections import ChainMap
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from typing import NamedTuple, cast
 
 from psi_jobs.checks.columns import match_columns
-from psi_jobs.checks.evidence import Observations
+from psi_jobs.checks.evidence import Observations, UndatedRows
 from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import WHOLE, Counts
 from psi_jobs.domain.names import find_name
-from psi_jobs.domain.periods import Period, consecutive
+from psi_jobs.domain.periods import DAY, Period, consecutive
 from psi_jobs.domain.problems import AlertKey, Failure, Gap, Problem
 from psi_jobs.errors import PsiError
 from psi_jobs.history import codec
 from psi_jobs.jobs.night.past import StoredDays
-from psi_jobs.warehouse.counting import count_days, days_a_scan
+from psi_jobs.warehouse.counting import count_days, days_a_scan, rows_outside
 from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.wanted import Counting
 
 log = logging.getLogger(__name__)
+
+FIRST_PLAUSIBLE_DAY = date(1981, 1, 1)  # systems fill in 1900, 1970 or 1980
+PLAUSIBLE_DAYS_AHEAD = 366
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class CountedDays:
     fresh: Mapping[date, Counts]  # only those that history lacks, or has with other counts
     columns: Mapping[str, ColumnType]
     problems: Mapping[date, Problem]
+    undated: Mapping[date, UndatedRows] = field(default_factory=dict)
 
     @property
     def baseline(self) -> Baseline:
@@ -44,7 +48,8 @@ class CountedDays:
     def observations(self) -> Observations:
         counts = ChainMap(dict(self.fresh), cast(dict[date, Counts], self.stored.counts))
         fresh_rows = {day: counts[WHOLE].rows for day, counts in self.fresh.items()}
-        return Observations(counts, {**self.stored.rows, **fresh_rows}, self.columns, self.problems)
+        rows, baseline_days = {**self.stored.rows, **fresh_rows}, self.stored.baseline_days
+        return Observations(counts, rows, self.columns, self.problems, self.undated, baseline_days)
 
 
 class Scan(NamedTuple):
@@ -86,6 +91,12 @@ def count_needed_days(
         if scan.problem:
             problems |= dict.fromkeys(period.days(), scan.problem)
     return CountedDays(stored, fresh, columns, problems)
+
+
+def count_undated(source: Source, baseline: Baseline, latest_day: date) -> int:
+    """Count the rows whose time is NULL, or so far from the present that it is a filler."""
+    first = min(FIRST_PLAUSIBLE_DAY, baseline.period.start if baseline.period else date.max)
+    return rows_outside(source, Period(first, latest_day + PLAUSIBLE_DAYS_AHEAD * DAY))
 
 
 def scan_days(

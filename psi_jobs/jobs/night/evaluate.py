@@ -33,6 +33,12 @@ class ModelRun:
         return [*self.revisited, *self.new_days]
 
     @property
+    def undated_rows(self) -> int | None:
+        """None on an idle day too, so that the next night sees the rows that came on it."""
+        found = self.tonight and self.counted and self.counted.undated.get(self.tonight.day)
+        return found.rows if found else None
+
+    @property
     def outcome(self) -> NightOutcome:
         if self.tonight is None:
             return NightOutcome.IDLE

@@ -2,10 +2,13 @@
 
 import logging
 import traceback
+from dataclasses import replace
 from datetime import date
 
+from psi_jobs.checks.evidence import UndatedRows
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.domain.periods import yesterday
 from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.errors import PsiError
 from psi_jobs.evaluation import failed_measurement
@@ -16,7 +19,7 @@ from psi_jobs.jobs.baseline.versions import current_baseline
 from psi_jobs.jobs.dates import refuse_overlap
 from psi_jobs.jobs.night.choose import LookBack, choose_days, survey_warehouse
 from psi_jobs.jobs.night.commit import commit
-from psi_jobs.jobs.night.count import count_needed_days
+from psi_jobs.jobs.night.count import count_needed_days, count_undated
 from psi_jobs.jobs.night.evaluate import ModelRun, evaluate_plan
 from psi_jobs.jobs.night.past import EarlierNights, read_earlier_nights, read_stored_days
 from psi_jobs.jobs.sources import model_source
@@ -95,6 +98,9 @@ def _measure(
             recount={day, *plan.changed},
             may_become_empty={day},
         )
+        if moves_alerts:
+            rows = count_undated(source, baseline, yesterday(project.timezone))
+            counted = replace(counted, undated={day: UndatedRows(rows, earlier.undated_rows)})
     return evaluate_plan(model, plan, counted)
 
 

@@ -10,8 +10,9 @@ from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.counts import WHOLE, Counts
 from psi_jobs.domain.periods import DAY, Period
-from psi_jobs.domain.signals import MONTH_DAYS
-from psi_jobs.history import days, measurements, nights
+from psi_jobs.domain.signals import MONTH_DAYS, WEEK_DAYS
+from psi_jobs.domain.usual import LearntFrom
+from psi_jobs.history import days, measurements, nights, usual
 from psi_jobs.history.database import History
 from psi_jobs.history.days import CountsOnDemand, DayHeader
 from psi_jobs.history.measurements import MeasurementHeader
@@ -28,6 +29,7 @@ class StoredDays:
     headers: Mapping[date, DayHeader]  # of the days that were counted on this baseline's bins
     counts: Mapping[date, Counts]  # of those same days
     rows: Mapping[date, int]  # under any baseline
+    baseline_days: Mapping[date, Counts] = field(default_factory=dict)  # those that are recent
 
     def lacks(self, day: date, features: Collection[str]) -> bool:
         """Say whether the day is absent, or was counted without one of these features."""
@@ -45,6 +47,7 @@ class EarlierNights:
     latest_day: date | None = None  # the day that its latest night measured, which may be tonight
     previous_day: date | None = None  # the day that its last night before tonight measured
     measured: Mapping[date, MeasurementHeader] = field(default_factory=dict)
+    undated_rows: int | None = None  # on the last night before tonight that looked for them
 
 
 def read_stored_days(
@@ -56,7 +59,16 @@ def read_stored_days(
     rows = days.row_counts(
         history, model.name, Period(reach.start - volume.DAYS_NEEDED * DAY, ends.end)
     )
-    return StoredDays(baseline, headers, CountsOnDemand(history, headers), rows)
+    own_days = _recent_baseline_days(history, baseline, ends.start)
+    return StoredDays(baseline, headers, CountsOnDemand(history, headers), rows, own_days)
+
+
+def _recent_baseline_days(history: History, baseline: Baseline, first: date) -> CountsOnDemand:
+    ids: list[int] = []
+    is_recent = baseline.period and baseline.period.end >= first - WEEK_DAYS * DAY
+    if is_recent and baseline.usual.id and baseline.usual.source is LearntFrom.BASELINE:
+        ids = usual.header_by_id(history, baseline.usual.id).day_ids[-WEEK_DAYS:]
+    return CountsOnDemand(history, {header.day: header for header in days.by_id(history, ids)})
 
 
 def read_earlier_nights(history: History, model: Model, night: date, ends: Period) -> EarlierNights:
@@ -68,4 +80,5 @@ def read_earlier_nights(history: History, model: Model, night: date, ends: Perio
         latest_day=latest and latest.day,
         previous_day=previous and previous.day,
         measured=measurements.headers(history, model.name, Period(start, ends.end - DAY)),
+        undated_rows=nights.undated_rows_before(history, model.name, night),
     )

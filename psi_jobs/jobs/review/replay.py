@@ -10,7 +10,7 @@ from typing import NamedTuple
 from psi_jobs.alerts.audience import Audience
 from psi_jobs.alerts.rehearsal import Rehearsal
 from psi_jobs.channels import configured_channels
-from psi_jobs.checks import columns
+from psi_jobs.checks import columns, undated
 from psi_jobs.checks.evidence import Observations
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
@@ -135,7 +135,7 @@ def _from_history(model: Model, history: History, headers: Headers) -> Iterator[
         step = days_a_scan(baseline)
         for part in (nights[at : at + step] for at in range(0, len(nights), step)):
             stored = read_stored_days(history, model, baseline, Period(part[0], part[-1]))
-            observed = Observations(stored.counts, stored.rows)
+            observed = Observations(stored.counts, stored.rows, baseline_days=stored.baseline_days)
             for day in part:
                 as_it_was = baseline if day in too_soon else learnt
                 yield from _evaluated(model, as_it_was, observed, history, headers[day])
@@ -193,5 +193,5 @@ def _evaluated(
 
 
 def _is_of_that_night(problem: Problem) -> bool:
-    """Counts cannot show again which columns the warehouse had, or how the job failed."""
-    return isinstance(problem.key.kind, columns.Kinds | Failure)
+    """Counts cannot show again which columns and undated rows there were, or how the job failed."""
+    return isinstance(problem.key.kind, columns.Kinds | undated.Kinds | Failure)

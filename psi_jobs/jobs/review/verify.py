@@ -25,7 +25,7 @@ from psi_jobs.history.opening import open_history
 from psi_jobs.history.usual import UsualHeader
 from psi_jobs.jobs.review.recount import recount_days
 from psi_jobs.learning import learn_usual
-from psi_jobs.stats.judge import judge, judge_feature
+from psi_jobs.stats.judge import NEARLY_ALL_POOLED, NEW_LEVELS_POOLED, judge, judge_feature
 from psi_jobs.stats.signals import with_signals
 
 log = logging.getLogger(__name__)
@@ -160,6 +160,7 @@ def _differences(
     fresh = [result._replace(verdict=Verdict(Status.ERROR)) for result in counted]
     if baseline:
         fresh = [_judged_again(baseline, current, result) for result in counted]
+        fresh = fresh if basis else list(map(_without_blind_spots, fresh))
         holidays = list(map(date.fromisoformat, basis.holidays)) if basis else []
         on_breach = basis.on_breach if basis else baseline.features
         signal_basis = SignalBasis(baseline.usual.id, pooled, holidays, on_breach)
@@ -177,6 +178,13 @@ def _judged_again(baseline: Baseline, current: Counts, stored: Result) -> Result
     # Release 1.0 named a segment's levels from that segment's counts alone.
     before, after = (counts_of(side, feature, segment) for side in (baseline.counts, current))
     return fresh._replace(verdict=judge(baseline.features[feature].bins, before, after, rules))
+
+
+def _without_blind_spots(result: Result) -> Result:
+    """Release 1.0 called such a result stable."""
+    if result.verdict.note not in (NEARLY_ALL_POOLED, NEW_LEVELS_POOLED):
+        return result
+    return result._replace(verdict=result.verdict._replace(status=Status.STABLE, note=None))
 
 
 def _disagreements(stored: Verdict, fresh: Verdict) -> Iterator[str]:

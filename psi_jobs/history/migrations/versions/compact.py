@@ -1,4 +1,4 @@
-"""Format 0002: what repeats is stored once, results have signals, and messages have channels.
+"""Format 0002: what repeats is stored once, results have signals, and news is followed up.
 
 Everything here runs in the caller's one transaction.
 """
@@ -7,7 +7,13 @@ import sqlalchemy as sa
 from alembic import context, op
 
 from psi_jobs.history.database import History
-from psi_jobs.history.migrations.format_0002 import convert, postgresql, signals, views
+from psi_jobs.history.migrations.format_0002 import (
+    accountability,
+    convert,
+    postgresql,
+    signals,
+    views,
+)
 
 revision = "0002"
 down_revision = "0001"
@@ -47,6 +53,7 @@ def _upgrade_postgresql(history: History) -> None:
         history, "psi_days", ["psi_day_counts", "psi_baseline_day_counts", "psi_levels"]
     )
     postgresql.copy_grants(history, "psi_results", ["psi_result_bins", "psi_bin_sets"])
+    postgresql.copy_grants(history, "psi_nights", ["psi_project"])
     postgresql.copy_grants(history, "psi_baselines", ["psi_limits"])
     postgresql.copy_grants(history, "psi_baselines_id_seq", ["psi_limits_id_seq"])
 
@@ -80,3 +87,4 @@ def _change_tables() -> None:
     )
     op.create_index("psi_levels_fingerprint", "psi_levels", ["baseline_id", "fingerprint"])
     signals.add_signals()
+    accountability.add_accountability()
