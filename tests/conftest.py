@@ -1,5 +1,6 @@
 import logging
 import os
+import threading
 from contextlib import contextmanager
 
 import pytest
@@ -109,12 +110,13 @@ def queries(monkeypatch):
         def before(self, statement):
             pass
 
-    seen, render = Seen(), Warehouse.render
+    seen, render, one_thread = Seen(), Warehouse.render, threading.RLock()
 
     def record(warehouse, query):
-        seen.append(render(warehouse, query))
-        seen.before(seen[-1])
-        return seen[-1]
+        with one_thread:
+            seen.append(render(warehouse, query))
+            seen.before(seen[-1])
+            return seen[-1]
 
     monkeypatch.setattr(Warehouse, "render", record)
     return seen
