@@ -93,7 +93,7 @@ def send_pack(context: Context) -> None:
             log.info("Monitoring had not begun by %s, so there is no pack", month.end)
             return
     send = bool(pack_channels(project)) and not _is_backfill(context)
-    outcome = write_pack(project, project.models, month, None, send)
+    outcome = write_pack(project, [], month, None, send)
     log.info("Pack: %s. Messages sent: %d", outcome.report, outcome.sent)
     _fail_on_first(outcome.problems)
 

@@ -35,7 +35,7 @@ def reason_to_mail(
 ) -> str | None:
     """Return why a recipient gets a message tonight, or None if they get none."""
     if has_news:
-        return "something is new, worse, back or resolved"
+        return "something is new, worse, back, resolved or changed"
     if last_message is None:
         return "this is the first report"
     if (night - last_message).days >= REMINDER_DAYS:

@@ -1,19 +1,23 @@
 """An alert's life: new, perhaps escalated or acknowledged, resolved, and perhaps recurring."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 
 from psi_jobs.alerts.acknowledgements import covering
+from psi_jobs.alerts.corrections import overstated, remember, restate_from_days
 from psi_jobs.alerts.records import Alert, Event, Severity, State
 from psi_jobs.alerts.symptoms import Calm, Symptom, calm_in, explains_drift, symptoms_in
 from psi_jobs.causes.onset import Onset
 from psi_jobs.domain.causes import Pace
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.problems import DRIFT, AlertKey, Scope, drift_key
+from psi_jobs.phrases import listing
 
 CLEAR_NIGHTS = 2  # stable, and in a row: then an alert resolves, unless it is recurring
 QUIET_NIGHTS = 7  # without a signal: then any alert resolves
 RETURN_NIGHTS = 28  # after it resolves, in which an alert that comes back is the same one
+SILENCED = "It no longer shows after an edit of the configuration."
 
 # Dates new drift, given the day of its first signal and whether that came from pooled days.
 OnsetFinder = Callable[[AlertKey, date, bool], Onset]
@@ -44,6 +48,7 @@ class AlertBook:
         self.resolved = {alert.key: alert for alert in alerts if self._may_return(alert)}
         self.alerts = list(self.open.values())
         self.events: list[Event] = []
+        self._mended: dict[AlertKey, list[date]] = defaultdict(list)
         for alert in self.alerts:
             if alert.changed_on < night and alert.state.asks_for_action:
                 alert.state = State.ONGOING
@@ -51,12 +56,15 @@ class AlertBook:
     def observe(self, measurement: Measurement) -> None:
         """Take in the next day. Taking in the same day again changes nothing."""
         symptoms, day = symptoms_in(measurement), measurement.day
+        self._take_back(measurement, symptoms)
         calm = calm_in(measurement, self.open.keys() - symptoms.keys())
         for key, alert in list(self.open.items()):
             is_clear = calm.get(key) is Calm.CLEAR
             alert.clear_days = sorted({*alert.clear_days, day}) if is_clear else []
             if key in symptoms:
-                alert.quiet_days = []
+                alert.quiet_days, alert.edited_on = [], None
+            elif key in calm and alert.edited_on:
+                self._close(alert, State.SUPERSEDED, SILENCED)
             elif key in calm:
                 alert.quiet_days = sorted({*alert.quiet_days, day})
                 self._resolve_if_over(alert)
@@ -68,13 +76,38 @@ class AlertBook:
 
     def observe_past_day(self, measurement: Measurement, replaced: Measurement | None) -> None:
         """Take in a day that failed or was recounted. Only what `replaced` lacked is raised."""
-        known = symptoms_in(replaced) if replaced else {}
+        known, symptoms = symptoms_in(replaced) if replaced else {}, symptoms_in(measurement)
+        self._take_back(measurement, symptoms)
+        for key in symptoms.keys() & self.open.keys() & self._mended.keys():
+            remember(self.open[key], measurement.day, symptoms[key].severity)
         worse = {
             key: symptom
-            for key, symptom in symptoms_in(measurement).items()
+            for key, symptom in symptoms.items()
             if key not in known or symptom.severity.exceeds(known[key].severity)
         }
         self._raise(worse, measurement)
+
+    def make_corrections(self) -> None:
+        """Call this after all the night's days, as a later one may bear an alert out."""
+        for key in filter(self.open.__contains__, self._mended):
+            alert, days = self.open[key], listing(list(map(str, self._mended[key])))
+            if not alert.seen:
+                self._close(alert, State.CORRECTED, f"Counted again, {days} does not show it.")
+                continue
+            told = alert.peak
+            restate_from_days(alert)
+            if told.exceeds(alert.peak):
+                reason = f"With {days} counted again, it is no more than a {alert.peak}."
+                self.events.append(
+                    Event(self.model, self.night, State.CORRECTED, reason, alert, told)
+                )
+        self._mended.clear()
+
+    def note_edit(self, feature: str | None) -> None:
+        """An alert that now goes quiet was not mended. With no `feature`, that holds for all."""
+        for key, alert in self.open.items():
+            if key.kind.policy.scope is not Scope.RUN and feature in (None, key.feature.casefold()):
+                alert.edited_on = self.night
 
     def expire_acknowledgements(self) -> None:
         for alert in self.open.values():
@@ -98,6 +131,11 @@ class AlertBook:
             return scope.depends_on_baseline and alert.baseline_id != baseline_id
 
         self.supersede(f"The baseline was replaced by version {version}.", is_outdated)
+
+    def _take_back(self, measurement: Measurement, symptoms: Mapping[AlertKey, Symptom]) -> None:
+        for alert in overstated(self.open.values(), measurement, symptoms):
+            del alert.seen[measurement.day]
+            self._mended[alert.key].append(measurement.day)
 
     def _may_return(self, alert: Alert) -> bool:
         is_recent = (self.night - (alert.closed_on or date.min)).days <= RETURN_NIGHTS
@@ -154,6 +192,7 @@ class AlertBook:
             last_seen=measurement.day,
             changed_on=self.night,
             baseline_id=measurement.baseline_id,
+            seen={measurement.day: symptom.severity},
         )
         self.open[key] = alert
         self.alerts.append(alert)
@@ -166,6 +205,7 @@ class AlertBook:
         alert.since = min(alert.since, day)
         _describe(alert, symptom, day)
         alert.clear_days, alert.quiet_days, alert.folded = [], [], {}
+        alert.seen = {day: symptom.severity}
         self.open[alert.key] = alert
         if not any(known is alert for known in self.alerts):
             self.alerts.append(alert)
@@ -179,6 +219,7 @@ class AlertBook:
         if day >= alert.last_seen or escalates:
             _describe(alert, symptom, day)
         alert.since = min(alert.since, day)
+        remember(alert, day, symptom.severity)
         if escalates:
             alert.peak = symptom.severity
             self._record(alert, State.ESCALATED, symptom.message)

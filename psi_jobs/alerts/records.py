@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
+from typing import Any
 
 from psi_jobs.domain.causes import Cause, Pace
 from psi_jobs.domain.problems import AlertKey
@@ -33,6 +34,7 @@ class State(StrEnum):
     ONGOING = "ongoing"
     ACKNOWLEDGED = "acknowledged"
     RESOLVED = "resolved"
+    CORRECTED = "corrected"
     SUPERSEDED = "superseded"
 
     @property
@@ -45,6 +47,9 @@ class Change(StrEnum):
 
     BASELINE = "baseline"
     SETTINGS = "settings"
+    READER_GONE = "reader_gone"
+    RESTATED = "restated"  # a stored result was replaced
+    UPKEEP = "upkeep"  # it cannot make the monitor quieter
 
 
 @dataclass
@@ -68,6 +73,9 @@ class Alert:
     returned_on: date | None = None  # the day on which it last came back after resolving
     # The first day of each symptom that raises no alert of its own, as it is a part of this one.
     folded: dict[str, date] = field(default_factory=dict)
+    # Its severity on each recent day that had it. The key date.min stands for all earlier days.
+    seen: dict[date, Severity] = field(default_factory=dict)
+    edited_on: date | None = None  # the night of an edit that may have silenced it
     acknowledged_until: date | None = None
     closed_on: date | None = None
     id: int = 0  # the number that readers see; history gives it one
@@ -85,6 +93,8 @@ class Event:
     level: Severity | None = None  # the alert's peak, under the name that users see
     actor: str | None = None
     until: date | None = None  # the last night that an acknowledgement covers
+    day: date | None = None  # the last day of the period that was restated
+    details: dict[str, Any] = field(default_factory=dict)  # docs/history.md lists the keys
 
     @property
     def asks_for_action(self) -> bool:
@@ -95,7 +105,25 @@ class Event:
         """Whether it causes an email. Other events wait for the next email that goes out."""
         if self.kind is State.RESOLVED and self.alert:
             return self.level is Severity.CRITICAL or self.alert.key.kind.policy.means_unchecked
-        return self.asks_for_action
+        if self.kind is Change.RESTATED:
+            return self.level is Severity.CRITICAL
+        if isinstance(self.kind, Change):
+            return self.kind is not Change.UPKEEP
+        return self.asks_for_action or self.kind in (State.CORRECTED, State.SUPERSEDED)
+
+    @property
+    def is_routine(self) -> bool:
+        """Whether it is a restatement that moved no breach, as late rows bring every night."""
+        return self.kind is Change.RESTATED and not self.details.get("statuses")
+
+    @property
+    def origin(self) -> str:
+        """Which version of the configuration made the change, if that is known."""
+        file = self.details.get("file", {})
+        names = {"sha256": "SHA-256", "commit": "commit"}
+        parts = [f"{name} {file[key][:12]}" for key, name in names.items() if key in file]
+        edited = ["not committed"] if file.get("is_committed") is False else []
+        return ", ".join([file["name"], *parts, *edited]) if file else ""
 
 
 @dataclass
@@ -106,3 +134,4 @@ class LoggedEvent(Event):
     recorded_at: datetime | None = None
     reported_on: date | None = None  # the night whose report first had it
     reported_at: datetime | None = None
+    is_owed: bool = False  # no message that tells of it has reached anyone

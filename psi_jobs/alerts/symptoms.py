@@ -70,6 +70,16 @@ def explains_drift(key: AlertKey) -> bool:
     return key.kind.policy.explains_drift or (key.kind is DRIFT and key.segment != WHOLE)
 
 
+def disproved_by(measurement: Measurement, keys: Collection[AlertKey]) -> set[AlertKey]:
+    """Of some keys that have no symptom, return those that the measurement could have shown."""
+    unsure = {
+        (result.feature, result.segment)
+        for result in measurement.results
+        if not result.verdict.status.is_conclusive
+    }
+    return {key for key in calm_in(measurement, keys) if (key.feature, key.segment) not in unsure}
+
+
 def calm_in(measurement: Measurement, keys: Collection[AlertKey]) -> dict[AlertKey, Calm]:
     """Of some keys that have no symptom, return those that the measurement really looked for."""
     if measurement.rows is None or not keys:

@@ -8,10 +8,10 @@ from typing import ClassVar, Self
 from psi_jobs.alerts.audience import Audience
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import RuntimeSettings
-from psi_jobs.domain.messages import Message, Notice
+from psi_jobs.domain.messages import Message, Notice, Refusal
 
 # Sends one message's content, and returns the recipients that were refused, each with the reason.
-Send = Callable[[Sequence[str], bytes], dict[str, str]]
+Send = Callable[[Sequence[str], bytes], dict[str, Refusal]]
 
 
 class Channel(ABC):
@@ -35,14 +35,18 @@ class Channel(ABC):
 
     @abstractmethod
     def session(self) -> AbstractContextManager[Send]:
-        """Connect. If that or a later send fails altogether, raise PsiError with Failure.MAIL."""
+        """Connect, to send one message. If that fails, raise PsiError with Failure.MAIL."""
+
+    def lighten(self, content: bytes) -> bytes | None:
+        """Return a smaller form of a message whose content was refused, if it has one."""
+        return None
 
     @property
     def sender(self) -> str:
         """Who the messages come from, as `check` says it."""
         return "psi-jobs"
 
-    def send_now(self, notice: Notice, recipients: Sequence[str]) -> dict[str, str]:
+    def send_now(self, notice: Notice, recipients: Sequence[str]) -> dict[str, Refusal]:
         """Send without the outbox, and so with no second try. Return those that were refused."""
         with self.session() as send:
             return send(recipients, self.compose(notice, recipients).content)

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 from psi_jobs.alerts.audience import Audience
 from psi_jobs.channels.base import Channel, Send
-from psi_jobs.channels.mime import mime_message
+from psi_jobs.channels.mime import mime_message, without_attachment
 from psi_jobs.channels.smtp import smtp_session
 from psi_jobs.config.airflow_connections import smtp_settings
 from psi_jobs.config.model import Model
@@ -54,6 +54,9 @@ class EmailChannel(Channel):
 
     def compose(self, notice: Notice, recipients: Sequence[str]) -> Message:
         return mime_message(self.email.sender, recipients, notice)
+
+    def lighten(self, content: bytes) -> bytes | None:
+        return without_attachment(content)
 
     def session(self) -> AbstractContextManager[Send]:
         smtp = smtp_settings(self.email.smtp)

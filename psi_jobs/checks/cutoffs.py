@@ -38,7 +38,7 @@ def watched_shares(feature: Feature, baseline: FeatureCounts) -> dict[str, Share
 
 def find_problems(evidence: Evidence) -> Iterator[Problem]:
     # Cut-offs are few and chosen, so α is divided among them and not among all the features.
-    checks = sum(map(len, evidence.model.cutoffs.values()))
+    checks = sum(len(f.bins.cutoffs) for f in evidence.baseline.features.values() if f.bins)
     shares = against_the_baseline(evidence, watched_shares, _changed_by_the_factor, checks)
     for band, watched, before, tonight in shares:
         if found := watched.judge(tonight):

@@ -18,7 +18,7 @@ SUBJECT_HEADERS = ("Model", "Feature", "Segment", "Kind")
 
 
 def status(config: Config = None, as_json: Json = False) -> None:
-    """Show the last run and the open alerts. Exits 1 if a night is overdue or mail is stuck.
+    """Show the last run and the open alerts. Exits 1 if a night is overdue or news is untold.
 
     Call it from a monitor outside Airflow, which cannot report a run that never started.
     """
@@ -34,6 +34,13 @@ def status(config: Config = None, as_json: Json = False) -> None:
         warn(f"The {mail.channel} of {mail.night} has not reached {mail.recipient}. {error}")
     if health.overdue:
         warn(f"Overdue: the night of {health.due} has not run for {listing(health.overdue)}.")
+    if health.unreported:
+        warn(f"Measured, but not reported: {listing(health.unreported)}. Run the night again.")
+    if health.untold:
+        numbers = listing([str(alert.id) for alert in health.untold], 20)
+        warn(f"No reader is known to have heard of these critical alerts: {numbers}.")
+    for problem in health.damage:
+        warn(problem.message)
     raise typer.Exit(0 if health.is_healthy else 1)
 
 
@@ -61,6 +68,8 @@ def _health_json(health: "JobHealth") -> dict[str, Any]:
     return {
         "due": health.due,
         "overdue": health.overdue,
+        "unreported": health.unreported,
+        "untold": [alert.id for alert in health.untold],
         "runs": [run._asdict() for run in health.runs],
         "alerts": list(map(_alert_json, health.alerts)),
         "undelivered": [

@@ -26,11 +26,11 @@ def _list_by_default(context: typer.Context, config: Config = None) -> None:
 @app.command("list")
 def list_versions(model: Models = None, config: Config = None) -> None:
     """List every version, with who fitted it, when and why."""
-    from psi_jobs.jobs.baseline.versions import every_version
+    from psi_jobs.jobs.review.models import every_version
 
     project = project_from(config, offline=True)
     rows = []
-    for baseline in every_version(project, project.select(model)):
+    for baseline in every_version(project, model):
         size = baseline.rows, len(baseline.features)
         fitted = f"{baseline.fitted_at:%Y-%m-%d %H:%M}", baseline.fitted_by, baseline.reason
         rows.append((baseline.model, baseline.version, baseline.period, *size, *fitted))
@@ -47,13 +47,11 @@ def show(
 ) -> None:
     """Show a version's features, with their exact edges or their levels."""
     from psi_jobs.domain.counts import WHOLE, LevelCounts
-    from psi_jobs.jobs.baseline.versions import every_version
+    from psi_jobs.jobs.review.models import every_version
     from psi_jobs.report.omissions import omissions
 
     project = project_from(config, offline=True)
-    found = [
-        b for b in every_version(project, [project.model(model)]) if version in (None, b.version)
-    ]
+    found = [b for b in every_version(project, [model]) if version in (None, b.version)]
     if not found:
         raise UsageError(f"{model} has no such baseline. `psi-jobs baseline list` shows them all.")
     baseline = found[-1]

@@ -39,7 +39,7 @@ def report(
         period = parse_month(month)
     else:
         period = last_complete_month(yesterday(project.timezone))
-    outcome = write_pack(project, project.select(model), period, output, send)
+    outcome = write_pack(project, model or [], period, output, send)
     say(str(outcome.report))
     for problem in outcome.problems:
         warn(problem.message)
@@ -59,8 +59,7 @@ def verify(
     from psi_jobs.jobs.review import verify as job
 
     project = project_from(config, offline=not recount)
-    names = [known.name for known in project.select(model)] if model else []
-    verified = job.verify(project, names, options.open_range(start, end), recount)
+    verified = job.verify(project, model or [], options.open_range(start, end), recount)
     for difference in verified.differences:
         say(difference)
     if not (verified.results or verified.differences):

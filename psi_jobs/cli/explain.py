@@ -44,7 +44,7 @@ def explain(
     from psi_jobs.jobs.review import explain as job
 
     project = project_from(config, offline=not (sql or sensitivity))
-    found = job.explain(project, project.model(model), feature, day, segment)
+    found = job.explain(project, model, feature, day, segment)
     _print_working(found)
     if sql:
         print(f"\n{job.sql_for(project, found)};")

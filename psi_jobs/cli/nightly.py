@@ -66,15 +66,22 @@ def backfill(
     recount: Annotated[
         bool, typer.Option("--recount", help="Count days again even if history has them.")
     ] = False,
+    restate: Annotated[
+        bool,
+        typer.Option("--restate", help="Also judge them by today's baseline and settings."),
+    ] = False,
 ) -> None:
     """Fill history for a range of days. It changes no alert and sends nothing.
+
+    A day that has a result keeps the baseline and settings that it had, unless you --restate it.
 
     After an interruption, run it again: it carries on where it stopped.
     """
     from psi_jobs.jobs.night import backfill as job
 
     project = project_from(config)
-    outcomes = job.backfill(project, project.select(model), Period(start, end), recount)
+    mode = job.Mode.RESTATE if restate else job.Mode.RECOUNT if recount else job.Mode.FILL
+    outcomes = job.backfill(project, project.select(model), Period(start, end), mode)
     counts = "Days measured", "Already there", "Incomplete", "Critical", "Warning"
     rows = [
         (o.model, o.measured, o.already_there, o.incomplete, *(o.statuses[s] for s in BREACHES))

@@ -26,6 +26,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _DISGUISED = re.compile("\ue000(\\w+)\ue001")
 _NULLS = ("", "~", "null", "Null", "NULL")
 _NEEDED_ONLINE = ("warehouse", "host", "username", "password")
+UNSET = "unset://"  # stands for such a variable, offline
 
 
 class Document:
@@ -133,7 +134,7 @@ class Document:
         before, after = match.string[: match.start()], match.string[match.end() :]
         if value is None:
             if self._offline and key and key[-1] in _NEEDED_ONLINE:
-                return "unset://"
+                return UNSET
             # Inside other text, it may be a piece of a password that only looks like a variable.
             is_piece = key[-1:] == ("password",) and bool(before or after)
             which = "that it names" if is_piece else match[1]

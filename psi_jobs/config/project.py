@@ -75,6 +75,10 @@ class RuntimeSettings(Section):
     def folder(self) -> Path:
         return self._document.folder
 
+    @property
+    def file(self) -> Path:
+        return self.folder / self._document.path.name
+
     def path(self, relative: str) -> Path:
         """Resolve a configured path, which starts at the file's folder."""
         return self.folder / Path(relative).expanduser()

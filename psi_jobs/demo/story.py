@@ -72,7 +72,7 @@ def run_demo(folder: Path) -> Demo:
     delivered = set((folder / "mail").iterdir()) - earlier
     if not delivered:
         raise PsiError(Failure.MAIL, f"The DAG sent no email. Its output is in {airflow_log}.")
-    pack = write_pack(project, project.models, Period.ending(night, 31), None, send=False).report
+    pack = write_pack(project, [], Period.ending(night, 31), None, send=False).report
     assert pack
     return Demo(night, config, folder / "reports" / f"psi-{night}.html", max(delivered), pack)
 

@@ -7,11 +7,12 @@ from typing import Any
 
 from psi_jobs.domain.bins import NumericBins
 from psi_jobs.domain.columns import ColumnType
-from psi_jobs.domain.counts import WHOLE, Counts
+from psi_jobs.domain.counts import WHOLE, Counts, counts_of
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.precision import EXACT, Precision
 from psi_jobs.domain.privacy import Privacy
+from psi_jobs.domain.problems import AlertKey
 from psi_jobs.domain.usual import Usual
 
 
@@ -81,3 +82,18 @@ class Baseline(BaselineSummary):
     @property
     def rows(self) -> int:
         return self.counts[WHOLE].rows
+
+    def is_same_for(self, other: "Baseline", key: AlertKey) -> bool:
+        """Say whether an alert with this key would compare with the same thing under either."""
+        if self.rows != other.rows or not key.feature:
+            return self.rows == other.rows and self.period == other.period
+        ours, theirs = (one._binned(key.feature, key.segment) for one in (self, other))
+        return ours is not None and ours == theirs
+
+    def _binned(self, name: str, segment: str) -> object:
+        """A cut-off adds cells, but leaves the bins and their counts as they were."""
+        counts = counts_of(self.counts, name, segment)
+        bins = self.features[name].bins if name in self.features else None
+        if bins and isinstance(counts, list):
+            return bins.edges, bins.specials, bins.total_by_bin(counts)
+        return counts

@@ -53,6 +53,19 @@ def are_same(one: FeatureCounts | None, other: FeatureCounts | None) -> bool:
     return one == other
 
 
+def agrees_with(stored: Counts, fresh: Counts) -> bool:
+    """Say whether the fresh counts' segments, and the features that both have, are as stored."""
+    return all(
+        segment in stored
+        and stored[segment].rows == of.rows
+        and all(
+            are_same(stored[segment].features[name], of.features[name])
+            for name in of.features.keys() & stored[segment].features.keys()
+        )
+        for segment, of in fresh.items()
+    )
+
+
 def counts_of(counts: Counts, feature: str, segment: str = WHOLE) -> FeatureCounts | None:
     return counts[segment].features.get(feature) if segment in counts else None
 

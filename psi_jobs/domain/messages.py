@@ -1,5 +1,6 @@
 """What is sent to readers, whichever channel carries it."""
 
+from enum import Enum, auto
 from typing import IO, NamedTuple
 
 
@@ -26,3 +27,19 @@ class Message(NamedTuple):
     message_id: str
     subject: str
     content: bytes
+
+
+class Refused(Enum):
+    """Why a message did not reach a recipient, which decides whether it is sent again."""
+
+    FOR_NOW = auto()  # the same message may go next time
+    RECIPIENT = auto()  # there is no such reader
+    CONTENT = auto()  # these bytes will never be taken
+    UNCONFIRMED = auto()  # all of it was sent, and no answer came
+
+
+class Refusal(NamedTuple):
+    """What the other end said, and what that means."""
+
+    reason: str
+    kind: Refused = Refused.FOR_NOW

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from psi_jobs.alerts.book import RETURN_NIGHTS, AlertBook, OnsetFinder, unknown_onset
+from psi_jobs.alerts.corrections import EARLIER
 from psi_jobs.alerts.records import Alert, Change, Event, LoggedEvent, Severity, State
 from psi_jobs.config import limits
 from psi_jobs.domain.causes import CAUSES_BY_NAME, Pace
@@ -19,7 +20,7 @@ from psi_jobs.history.tables import alerts, events, now
 def open_alerts(history: History, model: str | None = None) -> list[Alert]:
     query = alerts.select().where(alerts.c.closed_on.is_(None)).order_by(alerts.c.id)
     query = query if model is None else query.where(alerts.c.model == model)
-    return list(map(_load_alert, history.rows(query)))
+    return _alerts(history, query)
 
 
 def stored_book(
@@ -36,9 +37,7 @@ def _open_or_resolved_since(history: History, model: str, night: date) -> list[A
     query = alerts.select().where(resolved, alerts.c.model == model).order_by(alerts.c.id)
     still_open = open_alerts(history, model)
     open_keys = {alert.key for alert in still_open}
-    closed = (
-        alert for alert in map(_load_alert, history.rows(query)) if alert.key not in open_keys
-    )
+    closed = (alert for alert in _alerts(history, query) if alert.key not in open_keys)
     return [*closed, *still_open]
 
 
@@ -46,13 +45,14 @@ def open_at(history: History, night: date) -> list[Alert]:
     """Return the alerts that had begun by that night and had not closed."""
     is_open = alerts.c.closed_on.is_(None) | (alerts.c.closed_on > night)
     query = alerts.select().where(is_open, alerts.c.since <= night, ~_between_returns(night, night))
-    return list(map(_load_alert, history.rows(query.order_by(alerts.c.id))))
+    return _alerts(history, query.order_by(alerts.c.id))
 
 
 def seen_during(history: History, model: str, period: Period) -> list[Alert]:
     overlaps = (alerts.c.since <= period.end) & (alerts.c.last_seen >= period.start)
-    query = alerts.select().where(alerts.c.model == model, overlaps, ~_between_returns(*period))
-    return list(map(_load_alert, history.rows(query)))
+    stands = ~_between_returns(*period) & (alerts.c.state != str(State.CORRECTED))
+    query = alerts.select().where(alerts.c.model == model, overlaps, stands)
+    return _alerts(history, query)
 
 
 def _between_returns(first: date, last: date) -> sa.ColumnElement[bool]:
@@ -80,12 +80,13 @@ def save(history: History, changed: Iterable[Alert], happened: Iterable[Event]) 
 def reported_since(history: History, night: date) -> list[LoggedEvent]:
     """Return the events first reported on that night or later, and those still waiting."""
     # Two queries, because with OR in one SQLite reads the whole log.
-    reported = _events(history, events.c.reported_on.between(night, date.max))
-    return [*reported, *_events(history, events.c.reported_on.is_(None))]
+    reported = logged(history, events.c.reported_on.between(night, date.max))
+    return [*reported, *logged(history, events.c.reported_on.is_(None))]
 
 
 def during(history: History, period: Period) -> list[LoggedEvent]:
-    return _events(history, events.c.night.between(*period))
+    """Return the events of those nights, and the later restatements of those days."""
+    return logged(history, events.c.night.between(*period) | events.c.day.between(*period))
 
 
 def acknowledgements(history: History, night: date, model: str | None = None) -> list[LoggedEvent]:
@@ -94,7 +95,7 @@ def acknowledgements(history: History, night: date, model: str | None = None) ->
     given = given if model is None else given & (events.c.model == model)
     # None lasts longer than the limit, so older ones need not be read.
     recent = events.c.night >= night - limits.ACKNOWLEDGE_DAYS * DAY
-    latest = {event.alert.id: event for event in _events(history, given & recent) if event.alert}
+    latest = {event.alert.id: event for event in logged(history, given & recent) if event.alert}
     return [event for event in latest.values() if event.until and event.until >= night]
 
 
@@ -106,11 +107,24 @@ def mark_reported(
     history.run_for_each(statement, [{"event": event.id} for event in waiting])
 
 
-def _events(history: History, condition: sa.ColumnElement[bool]) -> list[LoggedEvent]:
+def logged(history: History, condition: sa.ColumnElement[bool]) -> list[LoggedEvent]:
     rows = history.rows(events.select().where(condition).order_by(events.c.id))
     subjects = alerts.select().where(alerts.c.id.in_(sa.select(events.c.alert_id).where(condition)))
-    by_id = {row.id: _load_alert(row) for row in history.rows(subjects)}
-    return [_load_event(row, by_id.get(row.alert_id)) for row in rows]
+    by_id = {alert.id: alert for alert in (_alerts(history, subjects) if rows else ())}
+    found = []
+    for row in rows:
+        with history.skipping_damage(f"Row {row.id} of psi_events"):
+            if row.alert_id is None or row.alert_id in by_id:
+                found.append(_load_event(row, by_id.get(row.alert_id)))
+    return found
+
+
+def _alerts(history: History, query: sa.Executable) -> list[Alert]:
+    found = []
+    for row in history.rows(query):
+        with history.skipping_damage(f"Alert {row.id}"):
+            found.append(_load_alert(row))
+    return found
 
 
 def _event_columns(event: Event) -> dict[str, Any]:
@@ -123,7 +137,10 @@ def _event_columns(event: Event) -> dict[str, Any]:
         "reason": event.reason,
         "actor": event.actor,
         "until": event.until,
+        "day": event.day,
+        "details": event.details or None,
         "recorded_at": now(),
+        "is_owed": True,
     }
 
 
@@ -137,6 +154,9 @@ def _load_event(row: Row, alert: Alert | None) -> LoggedEvent:
         level=row.level and Severity(row.level),
         actor=row.actor,
         until=row.until,
+        day=row.day,
+        details=dict(row.details or {}),
+        is_owed=row.is_owed,
         id=row.id,
         recorded_at=row.recorded_at,
         reported_on=row.reported_on,
@@ -162,12 +182,15 @@ def _alert_columns(alert: Alert) -> dict[str, Any]:
         "quiet_days": alert.quiet_days,
         "returned_on": alert.returned_on,
         "folded": alert.folded,
+        "seen": alert.seen,
+        "edited_on": alert.edited_on,
         "acknowledged_until": alert.acknowledged_until,
         "closed_on": alert.closed_on,
     }
 
 
 def _load_alert(row: Row) -> Alert:
+    seen = {date.fromisoformat(day): Severity(level) for day, level in row.seen.items()}
     return Alert(
         id=row.id,
         model=row.model,
@@ -186,6 +209,8 @@ def _load_alert(row: Row) -> Alert:
         quiet_days=list(map(date.fromisoformat, row.quiet_days)),
         returned_on=row.returned_on,
         folded={name: date.fromisoformat(day) for name, day in row.folded.items()},
+        seen=seen or {EARLIER: Severity(row.peak)},
+        edited_on=row.edited_on,
         acknowledged_until=row.acknowledged_until,
         closed_on=row.closed_on,
     )

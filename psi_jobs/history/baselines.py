@@ -8,9 +8,11 @@ import sqlalchemy as sa
 
 from psi_jobs.domain.baseline import Baseline, BaselineSummary
 from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.privacy import Privacy
 from psi_jobs.history import codec
+from psi_jobs.history.damage import reading
 from psi_jobs.history.database import History, Row
 from psi_jobs.history.tables import baselines, now
 from psi_jobs.version import VERSION
@@ -51,15 +53,26 @@ def ids_newest_first(history: History, model: str) -> list[int]:
 
 
 def by_id(history: History, baseline_id: int) -> Baseline:
-    row = history.rows(baselines.select().where(baselines.c.id == baseline_id))[0]
-    features = {entry["name"]: codec.load_feature(entry) for entry in row.features}
-    return Baseline(features=features, counts=codec.load_counts(row.counts), **_summary_of(row))
+    with reading(_row_named(baseline_id)):
+        row = history.rows(baselines.select().where(baselines.c.id == baseline_id))[0]
+        features = {entry["name"]: codec.load_feature(entry) for entry in row.features}
+        counts = codec.load_counts(row.counts)
+        if not features.keys() <= counts[WHOLE].features.keys():
+            raise LookupError
+        return Baseline(features=features, counts=counts, **_summary_of(row))
 
 
 def summary(history: History, baseline_id: int) -> BaselineSummary:
     small = [column for column in baselines.c if column.name not in ("features", "counts")]
-    row = history.rows(sa.select(*small).where(baselines.c.id == baseline_id))[0]
-    return BaselineSummary(**_summary_of(row))
+    with reading(_row_named(baseline_id)):
+        row = history.rows(sa.select(*small).where(baselines.c.id == baseline_id))[0]
+        return BaselineSummary(**_summary_of(row))
+
+
+def models(history: History) -> list[str]:
+    """Return the name of every model that has ever had a baseline."""
+    query = sa.select(baselines.c.model).distinct().order_by(baselines.c.model)
+    return [row.model for row in history.rows(query)]
 
 
 def latest(history: History, model: str) -> Baseline | None:
@@ -67,11 +80,15 @@ def latest(history: History, model: str) -> Baseline | None:
     return by_id(history, ids[0]) if ids else None
 
 
+def _row_named(baseline_id: int) -> str:
+    return f"The baseline in row {baseline_id} of psi_baselines"
+
+
 def _summary_of(row: Row) -> dict[str, Any]:
     layout = row.layout
     return {
         "model": row.model,
-        "definition": row.definition,
+        "definition": {key: row.definition[key] for key in ("source", "segments")},
         "period": row.period_start and Period(row.period_start, row.period_end),
         "segments": layout["segments"],
         "unselected": layout["unselected"],

@@ -12,8 +12,6 @@ from psi_jobs.domain.counts import Counts, FeatureCounts, LevelCounts, SegmentCo
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.precision import Precision
 
-# What reading a damaged row can raise.
-UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 # Each stored key, and the field that it holds.
 _NUMERIC_BINS_FIELDS = {
     "edges": "edges",

@@ -8,7 +8,11 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
+from psi_jobs.domain.problems import AlertKey, Failure, Problem
+from psi_jobs.history.damage import UNREADABLE, DamagedRow
+
 ROWS_A_FETCH = 2_000
+DAMAGE_NAMED = 5
 Row = sa.Row[*tuple[Any, ...]]
 
 
@@ -30,9 +34,30 @@ class History(ABC):
 
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
+        self._in_transaction = False
+        self._damaged: list[str] = []
+
+    def _execute(
+        self, statement: sa.Executable, values: Any = None, **options: Any
+    ) -> sa.CursorResult[*tuple[Any, ...]]:
+        return self.connection.execute(statement, values, execution_options=options)
+
+    @contextmanager
+    def skipping_damage(self, what: str) -> Iterator[None]:
+        """Leave the block if it meets a damaged row, and note that in `damage`."""
+        try:
+            yield
+        except UNREADABLE as error:
+            self._damaged.append(str(error if isinstance(error, DamagedRow) else DamagedRow(what)))
+
+    @property
+    def damage(self) -> list[Problem]:
+        """One problem that names what has been skipped, if anything has."""
+        message = " ".join(list(dict.fromkeys(self._damaged))[:DAMAGE_NAMED])
+        return [Problem(AlertKey(Failure.HISTORY_DAMAGED), message)] if message else []
 
     def rows(self, query: sa.Executable) -> Sequence[Row]:
-        return self.connection.execute(query).all()
+        return self._execute(query).all()
 
     def records(self, record: type[Record], query: sa.Executable) -> list[Record]:
         """Run a query that `select_record` began."""
@@ -46,24 +71,23 @@ class History(ABC):
 
         Use history for nothing else until the result has ended.
         """
-        options = {"yield_per": ROWS_A_FETCH}
-        with self.connection.execute(query, execution_options=options) as result:
+        with self._execute(query, yield_per=ROWS_A_FETCH) as result:
             for rows in result.partitions():
                 yield record._make(zip(*rows, strict=True))
 
     def scalar(self, query: sa.Executable) -> Any:
-        return self.connection.scalar(query)
+        return self._execute(query).scalar()
 
     def run(self, statement: sa.Executable) -> None:
-        self.connection.execute(statement)
+        self._execute(statement)
 
     def run_for_each(self, statement: sa.Executable, values: Sequence[Mapping[str, Any]]) -> None:
         if values:
-            self.connection.execute(statement, values)
+            self._execute(statement, values)
 
     def insert(self, table: sa.Table, values: Mapping[str, Any]) -> int:
         """Insert one row, and return its id."""
-        inserted = self.connection.execute(table.insert().returning(table.c.id), values)
+        inserted = self._execute(table.insert().returning(table.c.id), values)
         return int(inserted.scalar_one())
 
     def insert_columns(self, table: sa.Table, **columns: Sequence[Any]) -> None:
@@ -86,13 +110,16 @@ class History(ABC):
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        self.connection.exec_driver_sql(self.begin_statement)
+        self.run(sa.text(self.begin_statement))
+        self._in_transaction = True
         try:
             yield
         except BaseException:
             with suppress(sa.exc.SQLAlchemyError):
                 self.connection.exec_driver_sql("ROLLBACK")
             raise
+        finally:
+            self._in_transaction = False
         self.connection.exec_driver_sql("COMMIT")
 
     def model_lock(self, model: str) -> AbstractContextManager[None]:

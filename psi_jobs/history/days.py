@@ -10,6 +10,7 @@ from psi_jobs.domain.baseline import BaselineSummary
 from psi_jobs.domain.counts import WHOLE, Counts
 from psi_jobs.domain.periods import Period
 from psi_jobs.history import codec, tables
+from psi_jobs.history.damage import reading
 from psi_jobs.history.database import History, select_record
 from psi_jobs.history.packed_counts import pack_counts, unpack_counts
 from psi_jobs.history.tables import now
@@ -65,10 +66,20 @@ def by_id(history: History, ids: Iterable[int]) -> list[DayHeader]:
 
 def read_counts(history: History, day_id: int) -> Counts:
     query = select_record(_StoredCounts, tables.day_counts).where(tables.day_counts.c.id == day_id)
-    (stored,) = history.records(_StoredCounts, query)
-    if not stored.is_packed:
-        return codec.load_counts(stored.counts)
-    return unpack_counts(history, stored.baseline_id, stored.counts)
+    with reading(f"The day in row {day_id} of psi_days", day_id):
+        (stored,) = history.records(_StoredCounts, query)
+        if not stored.is_packed:
+            return codec.load_counts(stored.counts)
+        return unpack_counts(history, stored.baseline_id, stored.counts)
+
+
+def set_aside(history: History, day_id: int) -> date | None:
+    """Supersede a damaged row, so that its day is counted again. Return that day, if it will be."""
+    table = tables.day_counts
+    in_use = (table.c.id == day_id) & table.c.superseded_at.is_(None) & ~table.c.is_baseline
+    day: date | None = history.scalar(sa.select(table.c.day).where(in_use))
+    history.run(table.update().where(in_use).values(superseded_at=now()))
+    return day
 
 
 def read_many(history: History, ids: Iterable[int]) -> dict[date, Counts]:

@@ -49,20 +49,23 @@ _HEADERS = select_record(MeasurementHeader, measurements)
 
 def add(
     history: History, measurement: Measurement, day_ids: Mapping[date, int] | None = None
-) -> None:
-    """Store a measurement, and supersede any that it differs from for the same period.
+) -> MeasurementHeader | None:
+    """Store a measurement, and return the one that it replaces as its day's result, if any.
 
     `day_ids` has the stored days that it was computed from, unless it is a failure to count. Such
     a failure never replaces a result: its alert and event are its record.
     """
     count_ids = [day_ids[day] for day in measurement.period.days()] if day_ids else []
     start, end = measurement.period
-    current = _current(measurement.model, Period(end, end)) & (measurements.c.period_start == start)
     digest = _digest(measurement, count_ids)
-    if earlier := history.first(MeasurementHeader, _HEADERS.where(current)):
-        if earlier.digest == digest or (measurement.rows is None and earlier.row_count is not None):
-            return
-        history.run(measurements.update().where(current).values(superseded_at=now()))
+    replaced = header_on(history, measurement.model, end)
+    if replaced and (replaced.digest == digest or _says_no_more(measurement, replaced)):
+        return None
+    if replaced:
+        same = _current(measurement.model, Period(end, end)) & (
+            measurements.c.period_start == start
+        )
+        history.run(measurements.update().where(same).values(superseded_at=now()))
     values = {
         "model": measurement.model,
         "period_start": start,
@@ -81,6 +84,13 @@ def add(
     if measurement.baseline_id:
         results.add(history, measurement_id, measurement.baseline_id, measurement.results)
     problems.add(history, measurement_id, measurement.problems)
+    return replaced
+
+
+def _says_no_more(measurement: Measurement, stored: MeasurementHeader) -> bool:
+    if measurement.rows is None:
+        return stored.row_count is not None
+    return measurement.rows == stored.row_count == 0 and measurement.period == stored.period
 
 
 def headers(history: History, model: str, ending: Period) -> dict[date, MeasurementHeader]:
@@ -108,6 +118,14 @@ def every_header(
     query = query.where(measurements.c.model.in_(models)) if models else query
     in_order = query.order_by(measurements.c.model, measurements.c.period_end)
     return history.records(MeasurementHeader, in_order)
+
+
+def last_stored_at(history: History, models: Collection[str], ending: Period) -> datetime | None:
+    chosen = measurements.c.model.in_(models) & measurements.c.period_end.between(*ending)
+    moment: datetime | None = history.scalar(
+        sa.select(sa.func.max(measurements.c.measured_at)).where(chosen)
+    )
+    return moment
 
 
 def first_day(history: History, model: str) -> date | None:

@@ -29,8 +29,10 @@ class NightRecord(NamedTuple):
     outcome: NightOutcome
     settings: dict[str, Any]
     finished_at: datetime
+    reported_at: datetime | None = None
 
 
+_OUTCOMES = {str(outcome): outcome for outcome in NightOutcome}
 _RECORDS = select_record(NightRecord, nights)
 
 
@@ -48,6 +50,12 @@ def record(
     history.run(nights.insert().values(values))
 
 
+def mark_reported(history: History, night: date, read_at: datetime) -> None:
+    """Mark the runs that had finished when the night's report was read from history."""
+    taken_in = (nights.c.night == night) & (nights.c.finished_at <= read_at)
+    history.run(nights.update().where(taken_in).values(reported_at=read_at))
+
+
 def undated_rows_before(history: History, model: str, night: date) -> int | None:
     """Return how many rows had no usable time, on the last night that looked for them."""
     query = sa.select(nights.c.undated_rows).where(nights.c.undated_rows.is_not(None))
@@ -56,8 +64,9 @@ def undated_rows_before(history: History, model: str, night: date) -> int | None
     return rows
 
 
-def latest_night(history: History) -> date | None:
-    night: date | None = history.scalar(sa.select(sa.func.max(nights.c.night)))
+def latest_night(history: History, before: date = date.max) -> date | None:
+    query = sa.select(sa.func.max(nights.c.night)).where(nights.c.night < before)
+    night: date | None = history.scalar(query)
     return night
 
 
@@ -69,6 +78,12 @@ def is_current(history: History, night: date) -> bool:
 def latest(history: History, model: str, before: date = date.max) -> NightRecord | None:
     query = _RECORDS.where(nights.c.model == model, nights.c.night < before)
     return next(_load(history, query.order_by(nights.c.night.desc()).limit(1)), None)
+
+
+def of_day(history: History, model: str, day: date) -> NightRecord | None:
+    """Return the first night that measured this day or caught it up, if any did."""
+    query = _RECORDS.where(nights.c.model == model, nights.c.night >= day, nights.c.day >= day)
+    return next(_load(history, query.order_by(nights.c.night).limit(1)), None)
 
 
 def first_day(history: History, model: str) -> date | None:
@@ -86,4 +101,7 @@ def outcomes_on(history: History, night: date) -> dict[str, NightOutcome]:
 
 def _load(history: History, query: sa.Executable) -> Iterator[NightRecord]:
     for run in history.records(NightRecord, query):
-        yield run._replace(outcome=NightOutcome(run.outcome))
+        # A damaged row must not stop the next night from being recorded after it.
+        outcome = _OUTCOMES.get(run.outcome, NightOutcome.INCOMPLETE)
+        settings = run.settings if isinstance(run.settings, dict) else {}
+        yield run._replace(outcome=outcome, settings=settings)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
-from pydantic_core import from_json
 
 from psi_jobs.config.connections import (
     in_folder,
@@ -19,6 +18,7 @@ from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, UsageError, summarise
 from psi_jobs.history.codec import json_text
+from psi_jobs.history.damage import json_or_damaged
 from psi_jobs.history.database import History
 from psi_jobs.history.postgresql import PostgresHistory
 from psi_jobs.history.sqlite import SqliteHistory
@@ -70,7 +70,7 @@ def connect_history(settings: RuntimeSettings) -> Iterator[History]:
             isolation_level="AUTOCOMMIT",  # transactions are explicit, and short
             poolclass=sa.NullPool,
             json_serializer=json_text,
-            json_deserializer=from_json,
+            json_deserializer=json_or_damaged,
         )
     except (ImportError, sa.exc.NoSuchModuleError):
         raise missing_driver(url, extra="postgres") from None

@@ -16,6 +16,27 @@ class PostgresHistory(History):
     begin_statement = "BEGIN"
     connect_args: ClassVar[dict[str, Any]] = {"connect_timeout": 30}
 
+    def __init__(self, connection: sa.Connection) -> None:
+        super().__init__(connection)
+        self._held: list[int] = []
+
+    def _execute(
+        self, statement: sa.Executable, values: Any = None, **options: Any
+    ) -> sa.CursorResult[*tuple[Any, ...]]:
+        """A server or a firewall may end the session while it waits for the warehouse."""
+        if self._in_transaction:
+            return super()._execute(statement, values, **options)
+        if not self.connection.invalidated:
+            try:
+                return super()._execute(statement, values, **options)
+            except sa.exc.DBAPIError as error:
+                if not error.connection_invalidated:
+                    raise
+        self.connection.rollback()  # which lets it connect again
+        for key in self._held:
+            super()._execute(_take_lock(key))
+        return super()._execute(statement, values, **options)
+
     def stream_columns(self, record: type[Record], query: sa.Executable) -> Iterator[Record]:
         with self.transaction():  # a cursor on the server lives only inside one
             yield from super().stream_columns(record, query)
@@ -40,10 +61,12 @@ class PostgresHistory(History):
 
     @contextmanager
     def _lock(self, key: int) -> Iterator[None]:
-        self.connection.exec_driver_sql(f"SELECT pg_advisory_lock({key})")
+        self.run(_take_lock(key))
+        self._held.append(key)
         try:
             yield
         finally:
+            self._held.pop()
             with suppress(sa.exc.SQLAlchemyError):
                 self.connection.exec_driver_sql(f"SELECT pg_advisory_unlock({key})")
 
@@ -53,3 +76,7 @@ class PostgresHistory(History):
     def can_create_tables(self) -> bool:
         may_create = sa.func.has_schema_privilege(sa.func.current_schema(), "CREATE")
         return bool(self.scalar(sa.select(may_create)))
+
+
+def _take_lock(key: int) -> sa.TextClause:
+    return sa.text(f"SELECT pg_advisory_lock({key})")

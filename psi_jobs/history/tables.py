@@ -33,6 +33,7 @@ project = Table(
     Column("models", sa.JSON, nullable=False),
     Column("readers", sa.JSON, nullable=False),
     Column("warehouses", sa.JSON, nullable=False),
+    Column("email", sa.JSON(none_as_null=True)),
     Column("last_report", Date),
 )
 
@@ -255,7 +256,7 @@ messages = Table(
     Column("queued_at", Instant, nullable=False),
     Column("content", sa.LargeBinary, nullable=False),
     Column("channel", Text, nullable=False, server_default="email"),
-    Column("event_ids", sa.JSON, nullable=False, server_default="[]"),  # the news that it tells
+    Column("event_ids", sa.JSON, nullable=False, server_default="[]"),  # those that it tells first
     Index("psi_messages_night", "kind", "night"),
 )
 

@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from psi_jobs.domain.usual import LearntFrom, Usual, UsualPsi, UsualShare
 from psi_jobs.history import codec
+from psi_jobs.history.damage import reading
 from psi_jobs.history.database import History, select_record
 from psi_jobs.history.tables import limits, now
 from psi_jobs.version import VERSION
@@ -52,7 +53,12 @@ def header_by_id(history: History, usual_id: int) -> UsualHeader:
 
 
 def load(history: History, header: UsualHeader) -> Usual:
-    stored = from_json(history.scalar(sa.select(limits.c.limits).where(limits.c.id == header.id)))
+    text = history.scalar(sa.select(limits.c.limits).where(limits.c.id == header.id))
+    with reading(f"The limits in row {header.id} of psi_limits"):
+        return _from_stored(header, from_json(text))
+
+
+def _from_stored(header: UsualHeader, stored: dict[str, Any]) -> Usual:
     return Usual(
         source=LearntFrom(header.learnt_from),
         window_days=header.window_days,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
 
+from psi_jobs.alerts.corrections import EARLIER
 from psi_jobs.alerts.records import Alert, Event, Severity, State
 from psi_jobs.config.model import Model
 from psi_jobs.domain.counts import WHOLE
@@ -66,6 +67,15 @@ class Finding:
     @property
     def label(self) -> str:
         return self.alert.severity.title() if self.is_drift else self.alert.key.kind.policy.title
+
+    @property
+    def was_worse(self) -> str:
+        """News may come from an earlier day, which was caught up or whose mail did not arrive."""
+        alert = self.alert
+        if not (self.event and alert.peak.exceeds(alert.severity)):
+            return ""
+        days = [day for day, level in alert.seen.items() if level is alert.peak and day != EARLIER]
+        return f", and {alert.peak} {f'on {short_day(max(days))}' if days else 'earlier'}"
 
     @property
     def state(self) -> str:

@@ -18,6 +18,8 @@ class Headline(NamedTuple):
 CRITICAL = Headline("Critical", Tone.CRITICAL)
 WARNING = Headline("Warning", Tone.WARNING)
 RESOLVED = Headline("Resolved", Tone.STABLE)
+CORRECTION = Headline("Correction", Tone.NEUTRAL)
+CHANGED = Headline("Monitoring changed", Tone.WARNING)
 STILL_OPEN = Headline("Still open", Tone.NEUTRAL)
 
 

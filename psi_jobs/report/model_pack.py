@@ -12,6 +12,7 @@ from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.method import Rules
 from psi_jobs.domain.periods import Period, consecutive
+from psi_jobs.domain.problems import DRIFT
 from psi_jobs.domain.results import BREACHES, Result, Status, worst
 
 STABLE_ROWS = 60  # beyond these, features that were stable every day are only named
@@ -55,6 +56,7 @@ class ModelPack:
     # These two are by feature: every night's status and PSI, and the night of its worst breach.
     daily: dict[str, dict[date, tuple[Status, float | None]]] = field(default_factory=dict)
     worst_nights: dict[str, tuple[date, Result]] = field(default_factory=dict)
+    signals: list[Status] = field(default_factory=list)  # on its own nights, in any segment
 
     @property
     def summed_status(self) -> str:
@@ -64,7 +66,7 @@ class ModelPack:
     def status(self) -> str:
         """A short breach, an unmonitored feature or a missed night can vanish in summed counts."""
         seen = {*self.worst_daily.values(), *(part.status for part in self.parts)}
-        everything = {*seen, *(alert.peak for alert in self.alerts)}
+        everything = {*seen, *self.signals}
         for status in BREACHES:
             if status in everything:
                 return status
@@ -72,7 +74,8 @@ class ModelPack:
             return NOT_MEASURED
         if self.missed:
             return "incomplete"
-        return Status.WARNING if self.alerts else worst(filter(None, seen)) or NOT_MEASURED
+        has_problems = any(alert.key.kind is not DRIFT for alert in self.alerts)
+        return Status.WARNING if has_problems else worst(filter(None, seen)) or NOT_MEASURED
 
     @cached_property
     def results(self) -> dict[str, Result]:

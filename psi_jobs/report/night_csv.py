@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import IO, Any
 
-from psi_jobs.alerts.records import Alert
+from psi_jobs.alerts.records import Alert, State
 from psi_jobs.domain.problems import DRIFT, AlertKey, drift_key
 from psi_jobs.domain.results import ResultColumns
 from psi_jobs.report.data import ModelNight, ReportData
@@ -97,7 +97,8 @@ def _lines_of_other_alerts(
             "period_start": alert.since,
             "period_end": alert.last_seen,
             "likely_cause": alert.cause,
-            "message": alert.message,
+            # Its words may name a level that has been withheld or excluded since.
+            "message": "" if alert.state is State.SUPERSEDED else alert.message,
         }
 
 

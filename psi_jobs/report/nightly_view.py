@@ -5,16 +5,26 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from psi_jobs.alerts.records import Alert, Event, State
+from psi_jobs.alerts.records import Alert, Change, Event, State
 from psi_jobs.domain.measurement import PROJECT
 from psi_jobs.phrases import one_line, plural
+from psi_jobs.report.changes import listed_changes
 from psi_jobs.report.data import ReportData
 from psi_jobs.report.findings import Finding, Tone
-from psi_jobs.report.headline import RESOLVED, STILL_OPEN, Headline, level_of_news, state_of
+from psi_jobs.report.headline import (
+    CHANGED,
+    CORRECTION,
+    RESOLVED,
+    STILL_OPEN,
+    Headline,
+    level_of_news,
+    state_of,
+)
 from psi_jobs.report.model_line import ModelLine, Remark
 from psi_jobs.report.ordering import arrange, in_order
 
 LONGEST_NAME_IN_SUBJECT = 60
+_EDITS = (Change.SETTINGS, Change.BASELINE, Change.READER_GONE, State.SUPERSEDED)
 
 
 class ModelRow(NamedTuple):
@@ -57,8 +67,16 @@ class NightlyView:
         self.ongoing = [one for one in old if not one.alert.acknowledged_until]
         self.acknowledged = [one for one in old if one.alert.acknowledged_until]
         self.resolved = in_order(closed_as(State.RESOLVED))
-        self.superseded = closed_as(State.SUPERSEDED)
-        self.changes = [event for event in data.events if not event.alert]
+        self.superseded = sorted(closed_as(State.SUPERSEDED), key=lambda f: -f.alert.peak.rank)
+        self.corrected = [
+            finding(event.alert, event)
+            for event in data.events
+            if event.alert and event.kind is State.CORRECTED
+        ]
+        self.changes = listed_changes(data.events)
+        news = [event for event in data.events if event.is_news]
+        self._corrections = [e for e in news if e.kind in (State.CORRECTED, Change.RESTATED)]
+        self._edits = [e for e in news if e.kind in _EDITS]
         self._came_and_went = [one for one in self.resolved if _identity(one.alert) in raised_by]
         self._good_news = [one for one in self.resolved if one.event and one.event.is_news]
 
@@ -74,6 +92,10 @@ class NightlyView:
             return self.verdict
         if self._raised:
             return level_of_news(self.models, self._raised)
+        if self._corrections:
+            return CORRECTION
+        if self._edits:
+            return CHANGED
         if self._good_news or self._came_and_went:
             return RESOLVED
         is_backlog = self._active and self.verdict.tone is not Tone.UNCHECKED
@@ -104,7 +126,12 @@ class NightlyView:
     def counts(self) -> list[str]:
         """How many alerts are in each state, such as "2 new", and how many breaches raised none."""
         usual = [f"{len(self.usual):,} over the threshold but usual"] if self.usual else []
-        return [*_counts(self._open, self.resolved), *usual]
+        return [*_counts([*self._open, *self._ended]), *usual]
+
+    @property
+    def _ended(self) -> list[Finding]:
+        withdrawn = [one for one in self.corrected if one.alert.closed_on]
+        return [*self.resolved, *withdrawn, *self.superseded]
 
     @property
     def has_alerts(self) -> bool:
@@ -140,16 +167,18 @@ class NightlyView:
         """It is about the models that have news or, if none has, about them all."""
         news = [*self._raised, *self._good_news, *self._came_and_went]
         names = {one.alert.model for one in news}
+        if not self._raised:
+            names |= {event.model for event in (*self._corrections, *self._edits)}
         if not names or PROJECT in names:
             names = {PROJECT, *(line.night.model.name for line in self.models)}
-        parts = _counts(
-            *([f for f in some if f.alert.model in names] for some in (self._open, self.resolved))
-        )
+        parts = _counts([f for f in (*self._open, *self._ended) if f.alert.model in names])
         is_partial = (
             self.checked < self.total or self.verdict.tone is Tone.UNCHECKED or self.not_run
         )
         if is_partial or not parts:
             parts.append(self.coverage)
+        if self._edits and self.headline is not CHANGED:
+            parts.append(CHANGED.words.lower())
         models = sorted(names - {PROJECT})
         if len(models) == 1:
             parts.insert(0, one_line(models[0], LONGEST_NAME_IN_SUBJECT))
@@ -171,8 +200,13 @@ class NightlyView:
     def call_to_action(self) -> str:
         if self.is_rerun:
             return "This is a rerun of an old date. It changed no alert, and was sent to nobody."
+        also = " The monitoring has changed too." if self._edits else ""
         if self.news:
-            return f"Action needed: {plural(len(self.news), 'finding')} to look at."
+            return f"Action needed: {plural(len(self.news), 'finding')} to look at.{also}"
+        if self._corrections:
+            return f"An earlier result has changed. See below.{also}"
+        if self._edits:
+            return "Check that the changes below were meant."
         if self._active:
             still_open = plural(len(self._active), "alert")
             return f"Nothing new. {still_open} still open and unacknowledged."
@@ -183,9 +217,8 @@ class NightlyView:
         return "No action needed."
 
 
-def _counts(open_findings: Sequence[Finding], resolved: Sequence[Finding]) -> list[str]:
-    states = Counter(finding.state for finding in open_findings)
-    states[State.RESOLVED] = len(resolved)
+def _counts(findings: Sequence[Finding]) -> list[str]:
+    states = Counter(finding.state for finding in findings)
     return [f"{states[state]:,} {state}" for state in State if states[state]]
 
 

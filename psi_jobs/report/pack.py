@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -10,7 +10,7 @@ from functools import cached_property
 
 import jinja2
 
-from psi_jobs.alerts.records import Alert, Event
+from psi_jobs.alerts.records import Alert, Change, Event
 from psi_jobs.checks import KINDS
 from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.domain.causes import Cause
@@ -33,6 +33,7 @@ class Pack:
     events: Sequence[Event]
     open_alerts: list[Alert]  # at the period's end
     made_at: datetime
+    is_corrected: bool = False  # its readers have had an earlier one for the period
 
     @property
     def is_month(self) -> bool:
@@ -58,6 +59,24 @@ class Pack:
     @cached_property
     def open_by_model(self) -> Counter[str]:
         return Counter(alert.model for alert in self.open_alerts)
+
+    @property
+    def changes(self) -> list[Event]:
+        return [e for e in self.events if not e.alert and e.kind is not Change.RESTATED]
+
+    @property
+    def restatements(self) -> list[Event]:
+        """Those in which a breach came or went."""
+        return [e for e in self.events if e.kind is Change.RESTATED and not e.is_routine]
+
+    @property
+    def routine_restatements(self) -> dict[str, list[str]]:
+        """For each model, the runs of days that were restated with no such effect."""
+        days = defaultdict(set)
+        for event in self.events:
+            if event.is_routine and event.day:
+                days[event.model].add(event.day)
+        return {name: list(map(str, consecutive(of, len(of)))) for name, of in days.items()}
 
     def about(self, names: Collection[str]) -> "Pack":
         return replace(
@@ -85,5 +104,5 @@ def render_pack(pack: Pack) -> str:
 def pack_notice(pack: Pack) -> Notice:
     """Return a covering note, with the pack attached."""
     attachment = Attachment(pack.file_name, "text/html", io.BytesIO(render_pack(pack).encode()))
-    subject = f"[PSI] Monitoring pack: {pack.title}"
+    subject = f"[PSI] Monitoring pack: {pack.title}{' (corrected)' * pack.is_corrected}"
     return Notice(subject, _render(pack, "pack.txt.j2"), attachment=attachment)

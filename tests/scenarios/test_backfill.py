@@ -69,7 +69,8 @@ def test_a_window_is_a_sum_of_stored_days_and_equals_a_direct_count(bank, querie
     summed = bank.run(31).results
     assert not any(str(day(20)) in query for query in queries)
     bank.sql(f"UPDATE {{table}} SET day = '{day(40)}' WHERE day > '{day(1)}'")
-    bank.model["window_days"], bank.settings["history"] = 1, "sqlite:///direct.db"
+    bank.model["window_days"] = 1
+    bank.start_another_history("direct")
     direct = bank.run(40).results
     assert {n: (r["psi"], r["bins"]) for n, r in summed.items()} == {
         n: (r["psi"], r["bins"]) for n, r in direct.items()

@@ -189,7 +189,8 @@ def test_a_broken_template_or_reports_folder_does_not_cost_the_alert(bank):
 
 
 def test_a_very_large_attachment_is_zipped(bank, monkeypatch):
-    monkeypatch.setattr(mime, "ZIP_OVER_BYTES", 10)
+    monkeypatch.setattr(mime, "MOST_ATTACHED_BYTES", 1_000)
+    bank.model["segments"] = ["country"]
     bank.load(1)
     bank.run()
     archive = zipfile.ZipFile(io.BytesIO(bank.postbox.take()[0].attachment))

@@ -30,7 +30,7 @@ def text_of(html):
 
 def test_the_pack_is_built_without_the_warehouse(month):
     month.model["window_days"] = 28
-    month.settings["history"] = "sqlite:///direct.db"
+    month.start_another_history("direct")
     direct = month.run(28).results["amount"]["psi"]
     del month.model["window_days"], month.settings["history"]
     month.warehouse.path.unlink()
@@ -159,10 +159,8 @@ def test_replay_matches_what_really_happens_and_changes_nothing(bank):
     as_stored, before = live_through(), (bank.folder / "history.db").read_bytes()
     shown = bank.cli("replay", "--warning", 0.04, "--critical", 0.12).out
     assert (bank.folder / "history.db").read_bytes() == before
-    bank.settings["history"], bank.model["thresholds"] = (
-        "sqlite:///other.db",
-        {"warning": 0.04, "critical": 0.12},
-    )
+    bank.start_another_history("other")
+    bank.model["thresholds"] = {"warning": 0.04, "critical": 0.12}
     really = live_through()
     assert (
         re.findall(r"^(\S+) +(?:something|this is|it is)", shown, re.MULTILINE)

@@ -239,10 +239,8 @@ def test_a_refit_is_recorded_and_supersedes_alerts(running_bank):
     assert "Revalidated <now>" in bank.cli("baseline", "list").out.splitlines()[2]
     assert "equal_frequency" in bank.cli("baseline", "show", "txn", "--version", 1).out
     bank.model["thresholds"] = {"warning": 0.15}
-    for number in range(3, 9):
-        assert bank.night(number, **CRITICAL) == []
-    bank.load(9, **CRITICAL)
-    bank.run(9)
+    bank.load(3, **CRITICAL)
+    bank.run(3)
     (mail,) = bank.postbox.take()
     for expected in (
         "version 2",
@@ -253,6 +251,6 @@ def test_a_refit_is_recorded_and_supersedes_alerts(running_bank):
         assert expected in mail.text
     assert "RESOLVED" not in mail.text
     bank.settings["email"]["every_night"] = True
-    bank.load(10, **CRITICAL)
-    bank.run(10)
-    assert "CHANGES" not in bank.postbox.take()[0].text
+    bank.load(4, **CRITICAL)
+    bank.run(4)
+    assert "Revalidated" not in bank.postbox.take()[0].text

@@ -110,14 +110,14 @@ def test_when_smtp_is_down_the_message_goes_with_the_next_run(each_history):
     assert [(mail.message["Message-ID"],)] == bank.history("SELECT message_id FROM psi_messages")
 
 
-def test_a_refused_recipient_is_reported_and_retried_alone(bank):
+def test_a_deferred_recipient_is_reported_and_retried_alone(bank):
     bank.settings["email"]["to"] = [READER, "gone@bank.example"]
-    bank.postbox.refused = {"gone@bank.example"}
+    bank.postbox.refused = {"gone@bank.example": "450 Mailbox busy"}
     bank.load(1)
     for _ in range(2):
         status, output = run_process(bank)
-        assert (status, "refused gone@bank.example: 550" in output) == (1, True)
-    bank.postbox.refused = set()
+        assert (status, "refused gone@bank.example: 450" in output) == (1, True)
+    bank.postbox.refused = {}
     assert run_process(bank)[0] == 0
     first, second = bank.postbox.take()
     assert (first.to, second.to, first.raw) == ([READER], ["gone@bank.example"], second.raw)
@@ -125,10 +125,13 @@ def test_a_refused_recipient_is_reported_and_retried_alone(bank):
 
 def test_a_recipient_who_is_removed_is_no_longer_tried(bank):
     bank.settings["email"]["to"] = [READER, "gone@bank.example"]
-    bank.postbox.refused = {"gone@bank.example"}
+    bank.postbox.refused = {"gone@bank.example": "450 Mailbox busy"}
     bank.night(1, exits=1)
     bank.settings["email"]["to"] = [READER]
-    assert bank.run().status == 0
+    bank.postbox.refused = {}
+    bank.run()
+    (last_word,) = (mail for mail in bank.postbox.take() if "gone@bank.example" in mail.to)
+    assert "you no longer get txn" in last_word.subject
 
 
 def test_a_message_that_the_server_defers_is_sent_again_unchanged(bank):

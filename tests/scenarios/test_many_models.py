@@ -24,7 +24,7 @@ def test_the_subject_gives_the_news_and_not_the_backlog(bank):
     bank.model["exclude"] = ["country"]
     bank.run(2)
     (mail,) = bank.postbox.take()
-    assert mail.subject == f"[PSI] Warning: cards, 1 new ({day(2)})"
+    assert mail.subject == f"[PSI] Warning: cards, 1 new, monitoring changed ({day(2)})"
     assert [re.sub(r"0\.00\d", "small", row) for row in lines_of(mail.text, "MODELS")] == [
         "- cards: Warning, 1 new, 1 open, score PSI small",
         "- txn: Critical, 0 new, 1 open, score PSI small",

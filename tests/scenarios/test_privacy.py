@@ -208,3 +208,18 @@ def test_a_mistyped_exclusion_is_refused_after_the_first_night_too(empty):
     empty.model["exclude"] = ["custmer_name"]
     assert "Did you mean 'customer_name'?" in empty.run(2, exits=2).message("configuration")
     assert "Did you mean 'customer_name'?" in empty.cli("check", exits=2).out
+
+
+def test_values_are_no_longer_shown_once_that_is_revoked_even_if_the_rows_are_gone(empty):
+    def generate(random, rows):
+        numbers = 447_700_900_000 + random.zipf(1.5, rows) % 900
+        return {"score": random.random(rows), "msisdn": numbers.astype(str)}
+
+    empty.generate = generate
+    empty.model["show_values"] = ["msisdn"]
+    empty.load(range(-6, 3))
+    assert "447700900001" in empty.run(1).out
+    del empty.model["show_values"]
+    empty.sql(f"DELETE FROM {{table}} WHERE day <= '{day(0)}'")
+    done = empty.run(2)
+    assert ("4477009" in done.out, ("baseline_changed", None) in done.problems) == (False, True)

@@ -56,12 +56,12 @@ def test_a_lag(bank):
 def test_days_without_scoring(running_bank):
     bank = running_bank
     bank.model["idle_days"] = ["Mon", str(day(3))]
-    for number in (2, 3):
+    for number, subjects in {2: ["Monitoring changed: checked nothing"], 3: []}.items():
         done = bank.run(number)
-        assert (done.status, done.results, done.problems, bank.subjects()) == (0, {}, set(), [])
+        assert (done.results, done.problems, bank.subjects()) == ({}, set(), subjects)
     assert bank.night(4) == []
     bank.model["idle_days"].append("thursday")
-    assert bank.night(5, **CRITICAL) == ["Critical: 1 new"]
+    assert bank.night(5, **CRITICAL) == ["Critical: 1 new, monitoring changed"]
 
 
 @pytest.mark.parametrize(

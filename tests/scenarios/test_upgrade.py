@@ -1,5 +1,8 @@
 """A history that release 1.0 wrote opens whole, on both databases."""
 
+import os
+import subprocess
+import sys
 from hashlib import sha256
 
 import pytest
@@ -105,7 +108,9 @@ def test_the_next_night_neither_refits_nor_raises_old_alerts(old):
         (model, "Thresholds and rules changed: alert_on from breach to unusual.")
         for model in ("txn", "cards")
     ]
-    assert [mail.raw for mail in old.postbox.take()] == [queued]
+    waiting, about_the_change = old.postbox.take()
+    assert waiting.raw == queued
+    assert about_the_change.subject.startswith("[PSI] Monitoring changed: 2 models, 6 ongoing")
     assert old.history("SELECT state, acknowledged_until IS NULL FROM psi_alerts WHERE id = 1") == [
         ("acknowledged", False)
     ]
@@ -117,7 +122,8 @@ def test_a_rerun_of_the_last_old_night_adds_only_what_is_learnt(old):
     stored = old.row_counts()
     old.run(LAST_NIGHT)
     grew = {name for name, rows in old.row_counts().items() if rows != stored[name]}
-    assert grew == {"psi_limits", "psi_days", "psi_baseline_day_counts", "psi_levels", "psi_events"}
+    learnt = {"psi_limits", "psi_days", "psi_baseline_day_counts", "psi_levels"}
+    assert grew == learnt | {"psi_events", "psi_messages", "psi_deliveries"}  # about `alert_on`
 
 
 def test_each_old_breach_has_the_signal_that_it_then_was(old):
@@ -292,3 +298,34 @@ def test_an_auditor_who_may_only_read_still_can(empty, postgres):
     empty.settings["history"] = database.url.replace("postgres@", "An%20auditor:pw@")
     assert answers(empty) == before
     assert "0 differences" in empty.cli("verify").out
+
+
+@pytest.mark.parametrize("is_purged", [False, True])
+def test_an_old_baseline_is_screened_on_its_first_night(empty, tmp_path_factory, is_purged):
+    """Release 1.0 named the busy customers, and took the amounts for levels."""
+
+    def generate(random, rows):
+        return {
+            "score": random.random(rows),
+            "msisdn": (447_700_900_000 + random.zipf(1.5, rows) % 900).astype(str),
+            "acct_num": 31_000_000 + 7 * random.integers(0, 9_000, rows),
+            "amount": random.lognormal(4, 1, rows).round(2).astype(str),
+        }
+
+    empty.generate = generate
+    empty.load(range(-6, 2))
+    empty.write()
+    environment = os.environ | released.released_environment(tmp_path_factory.mktemp("release"))
+    command = [sys.executable, "-m", "psi_jobs", "run", "--date", str(day(1)), "-c", empty.config]
+    subprocess.run(command, env=environment, check=True, capture_output=True)
+    empty.postbox.take()
+    if is_purged:
+        empty.sql(f"DELETE FROM {{table}} WHERE day <= '{day(0)}'")
+    for number in (2, 3):
+        empty.load(number, msisdn=lambda values: ["447700900001"] * len(values))
+        done = empty.run(number)
+        assert set(done.statuses) == ({"score"} if is_purged else {"score", "msisdn", "amount"})
+        assert (("baseline_changed", None) in done.problems) == is_purged
+        mailed = [mail.text + mail.attachment.decode() for mail in empty.postbox.take()]
+        assert "4477009" not in f"{done.out} {mailed}"
+    assert empty.history("SELECT max(version) FROM psi_baselines") == [(2,)]

@@ -81,7 +81,8 @@ def psi_jobs(*arguments, exits=0):
             run_app()
         except SystemExit as stop:
             status = stop.code
-    assert status == exits, f"exit status {status}, not {exits}:\n{err.getvalue()}"
+    allowed = exits if isinstance(exits, tuple) else (exits,)
+    assert status in allowed, f"exit status {status}, not {exits}:\n{err.getvalue()}"
     return Done(status, out.getvalue(), err.getvalue())
 
 
@@ -132,6 +133,10 @@ class Bank:
         )
         return added
 
+    def start_another_history(self, name):
+        """With the old reports beside it, it would look like a history that was lost."""
+        self.settings |= {"history": f"sqlite:///{name}.db", "reports": f"reports-{name}"}
+
     def sql(self, statement):
         return self.warehouse.execute(statement.format(table=self.model.get("table")))
 
@@ -151,6 +156,17 @@ class Bank:
         self.load(number, **changes)
         self.run(number, exits=exits)
         return self.subjects()
+
+    def only_mail(self, number, exits=0, **changes):
+        """Like `night`, for a night that must send one message, which it gives."""
+        self.load(number, **changes)
+        self.run(number, exits=exits)
+        (mail,) = self.postbox.take()
+        return mail
+
+    def is_healthy(self):
+        """What `status` says, but for these tests' nights being long overdue."""
+        return self.cli("status", exits=1).err.count("\n") == 1
 
     def subjects(self):
         """Of the mail since the last call, each without its date and the usual model's name."""

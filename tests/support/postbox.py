@@ -1,5 +1,6 @@
 """A real SMTP server on loopback that keeps what it accepts."""
 
+import asyncio
 import email
 import email.policy
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 from aiosmtpd.controller import Controller
 
 from psi_jobs.demo.mailbox import free_port
+
+HANG_UP, NO_MAILBOX = "421 Hanging up", "550 No such mailbox"
 
 
 class Mail(NamedTuple):
@@ -37,7 +40,10 @@ class Mail(NamedTuple):
 class Postbox:
     def __init__(self, **options):
         self.port, self.options = free_port(), options
-        self.mail, self.refused, self.on_data = [], set(), lambda: None
+        self.mail, self.on_data = [], lambda: None
+        self.refused = {}  # the reply for each address
+        self.rejects = lambda mail: None  # a reply, HANG_UP, or None to keep the mail
+        self.delay = lambda mail: 0  # seconds before it says that it has kept the mail
         self.server = None
 
     def start(self):
@@ -58,10 +64,16 @@ class Postbox:
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address in self.refused:
-            return "550 No such mailbox"
+            return self.refused[address]
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
-        self.mail.append(Mail(sorted(envelope.rcpt_tos), envelope.content))
+        mail = Mail(sorted(envelope.rcpt_tos), envelope.content)
+        if reply := self.rejects(mail):
+            if reply == HANG_UP:
+                server.transport.abort()
+            return reply
+        self.mail.append(mail)
+        await asyncio.sleep(self.delay(mail))
         return self.on_data() or "250 OK"

@@ -82,7 +82,7 @@ def test_an_engine_is_one_module_and_one_line(follow, tmp_path, postgres):
     bank.load([0, 1])
     expected = bank.run().results
     bank.settings["warehouse"] = postgres.url.replace("postgresql:", "lookalike:")
-    bank.settings["history"] = "sqlite:///other.db"
+    bank.start_another_history("other")
     done = psi_jobs(bank, "--verbose", "run", "--json", "--date", day(1))
     assert done.results == expected
     assert ("count(CASE" in done.err, re.search("width_bucket|LATERAL", done.err)) == (True, None)

@@ -1,16 +1,15 @@
 """Count a baseline again, day by day, to learn how much its days differ."""
 
 import logging
-from dataclasses import replace
 from datetime import date
 
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.domain.baseline import Baseline
-from psi_jobs.domain.counts import WHOLE, Counts, FeatureCounts, LevelCounts, add_counts, counts_of
-from psi_jobs.domain.names import find_name
+from psi_jobs.domain.counts import WHOLE, Counts, LevelCounts, add_counts
 from psi_jobs.domain.periods import Period, consecutive
 from psi_jobs.domain.usual import LEAST_DAYS
+from psi_jobs.jobs.baseline.population import adds_up, features_in, monitored_types
 from psi_jobs.jobs.sources import baseline_source
 from psi_jobs.warehouse.counting import count_days, days_a_scan, rows_by_day
 from psi_jobs.warehouse.source import Source
@@ -38,14 +37,10 @@ def count_baseline_days(
     # The stored daily rows can spare a query. A day older than those may have had rows.
     if baseline.daily_rows and _too_few([baseline.daily_rows.get(day, 1) for day in kept.days()]):
         return {}
-    monitored = {name: f for name, f in baseline.features.items() if model.monitors(name)}
-    types = {name: feature.type for name, feature in monitored.items()}
-    with baseline_source(project, model, live, types) as source:
+    with baseline_source(project, model, live, monitored_types(model, baseline)) as source:
         if _too_few(list(rows_by_day(source, kept).values())):
             return {}
-        columns = source.features(period)
-        found = {name: find_name(name, columns) for name in monitored}
-        features = {name: replace(monitored[name], name=at) for name, at in found.items() if at}
+        features = features_in(source, baseline, monitored_types(model, baseline))
         log.info("%s: counting the baseline's days, to learn what is usual", model.name)
         total: Counts = {}
         days: dict[date, Counts] = {}
@@ -53,29 +48,12 @@ def count_baseline_days(
             counted = count_days(source, Counting.on(baseline, features), part)
             total = add_counts([total, *counted.values()])
             days |= {d: c for d, c in counted.items() if d >= kept.start and c[WHOLE].rows}
-    if not _adds_up(baseline, total):
+    if not adds_up(baseline, total):
         log.warning("%s: the baseline's rows no longer give its stored counts", model.name)
         return {}
     for counts in days.values():
         _forget_names(counts)
     return days
-
-
-def _adds_up(baseline: Baseline, total: Counts) -> bool:
-    """Say whether the sum of some days is the baseline, in every feature that they have."""
-
-    def agrees(frozen: FeatureCounts | None, summed: FeatureCounts | None) -> bool:
-        if isinstance(frozen, LevelCounts) and isinstance(summed, LevelCounts):
-            # Which of the rare levels are told apart depends on how many days are counted together.
-            common_agree = all(frozen.counts[at] == summed.counts.get(at) for at in frozen.names)
-            return common_agree and (frozen.rows, frozen.missing) == (summed.rows, summed.missing)
-        return frozen == summed
-
-    return total[WHOLE].rows == baseline.rows and all(
-        agrees(counts_of(baseline.counts, feature, segment), summed)
-        for segment in baseline.counts.keys() & total.keys()
-        for feature, summed in total[segment].features.items()
-    )
 
 
 def _too_few(daily_rows: list[int]) -> bool:

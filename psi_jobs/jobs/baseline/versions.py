@@ -1,64 +1,65 @@
 """Which version of its baseline a model uses, and how a new one comes about."""
 
-from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date
+from functools import cache, partial
 
 from psi_jobs.alerts.book import AlertBook
 from psi_jobs.alerts.records import Change, Event
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.problems import Problem
 from psi_jobs.errors import UsageError
 from psi_jobs.history import alerts, baselines, nights, usual
+from psi_jobs.history.damage import DamagedRow
 from psi_jobs.history.database import History
-from psi_jobs.history.opening import open_history
-from psi_jobs.jobs.baseline.definition import definition_of, reasons_to_refit
+from psi_jobs.jobs.baseline.choice import AUTOMATIC_ACTOR, choose_baseline
+from psi_jobs.jobs.baseline.definition import definition_of
 from psi_jobs.jobs.baseline.fit import fit_baseline
 from psi_jobs.jobs.baseline.plan import plan_baseline
 from psi_jobs.jobs.baseline.usual import with_current_usual
+from psi_jobs.jobs.ownership import open_own_history
 from psi_jobs.jobs.sources import model_source
-from psi_jobs.phrases import listing
 from psi_jobs.warehouse.source import Source
-
-AUTOMATIC_ACTOR = "psi-jobs"
 
 
 def current_baseline(
     project: Project, model: Model, history: History, live: Source, day: date
-) -> Baseline:
-    """Return the frozen baseline for this configuration, with its limits."""
-    baseline = _frozen_baseline(project, model, history, live, day)
-    return with_current_usual(project, model, history, live, baseline, day)
+) -> tuple[Baseline, list[Problem]]:
+    """Return the frozen baseline with its limits, and the problem if an edit cannot be applied."""
+    choice = choose_baseline(project, model, history, live, day)
+    baseline = choice.baseline or fit_unstored(project, model, live, day)
+    if choice.reason:
+        with history.transaction():
+            night = nights.latest_night(history) or day
+            learnt = usual.latest(history, baseline.id) if choice.is_as_stored else None
+            baseline = _store(history, baseline, choice.reason, AUTOMATIC_ACTOR, night)
+            if learnt:
+                usual.add(history, baseline.id, usual.load(history, learnt), learnt.day_ids)
+            _carry_over_alerts(history, baseline, night)
+    baseline = with_current_usual(project, model, history, live, baseline, day)
+    return baseline, [choice.problem] if choice.problem else []
 
 
-def _frozen_baseline(
-    project: Project, model: Model, history: History, live: Source, day: date
-) -> Baseline:
-    """Fit one now if none of those stored suits the configuration."""
-    ids = baselines.ids_newest_first(history, model.name)
-    stored = (baselines.by_id(history, baseline_id) for baseline_id in ids)
-    reason = "First use."
-    if latest := next(stored, None):
-        changed = reasons_to_refit(project, model, latest)
-        if not changed:
-            return latest
-        reason = f"The configuration changed: {listing(changed)}."
-    # A change that is undone gets its old bins back, even if the warehouse has purged their rows.
-    reused = next((older for older in stored if not reasons_to_refit(project, model, older)), None)
-    baseline = reused or fit_unstored(project, model, live, day)
-    with history.transaction():
-        night = nights.latest_night(history) or day
-        baseline = _store(history, baseline, reason, AUTOMATIC_ACTOR, night)
-        if reused and (learnt := usual.latest(history, reused.id)):
-            usual.add(history, baseline.id, usual.load(history, learnt), learnt.day_ids)
-    return baseline
+def _carry_over_alerts(history: History, baseline: Baseline, night: date) -> None:
+    """An alert goes on under a new version that has the same bins and counts for its feature."""
+    book = alerts.stored_book(history, baseline.model, night)
+    earlier = cache(partial(baselines.by_id, history))
+    carried = []
+    for alert in [*book.open.values(), *book.resolved.values()]:
+        with suppress(DamagedRow):
+            if alert.baseline_id and earlier(alert.baseline_id).is_same_for(baseline, alert.key):
+                carried.append(replace(alert, baseline_id=baseline.id))
+    alerts.save(history, carried, [])
 
 
 def refit(project: Project, model: Model, reason: str, actor: str, today: date) -> Baseline:
     if not reason.strip():
         raise UsageError("A refit needs a reason: an auditor will ask for it.")
     with (
-        open_history(project) as history,
+        open_own_history(project) as history,
         history.model_lock(model.name),
         model_source(project, model) as live,
     ):
@@ -70,14 +71,6 @@ def refit(project: Project, model: Model, reason: str, actor: str, today: date) 
             book.supersede_other_baselines(baseline.id, baseline.version)
             alerts.save(history, book.alerts, book.events)
         return with_current_usual(project, model, history, live, baseline, model.day_of(night))
-
-
-def every_version(project: Project, models: list[Model]) -> Iterator[Baseline]:
-    """Yield each model's baselines, oldest first."""
-    with open_history(project, create=False) as history:
-        for model in models:
-            for baseline_id in reversed(baselines.ids_newest_first(history, model.name)):
-                yield baselines.by_id(history, baseline_id)
 
 
 def fit_unstored(project: Project, model: Model, live: Source, day: date) -> Baseline:

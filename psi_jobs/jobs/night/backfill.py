@@ -2,28 +2,42 @@
 
 import logging
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from datetime import date
+from enum import Enum, auto
 
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.periods import Period, consecutive
 from psi_jobs.domain.problems import Problem
 from psi_jobs.domain.results import Status
 from psi_jobs.history import measurements
 from psi_jobs.history.database import History
-from psi_jobs.history.opening import open_history
 from psi_jobs.jobs.baseline.versions import current_baseline
 from psi_jobs.jobs.dates import refuse_bad_range, refuse_overlap, refuse_unfinished
 from psi_jobs.jobs.night.commit import store_measured
 from psi_jobs.jobs.night.count import count_needed_days
 from psi_jobs.jobs.night.evaluate import evaluate_days
 from psi_jobs.jobs.night.model_run import as_problem
+from psi_jobs.jobs.night.old_days import recount_as_then
 from psi_jobs.jobs.night.past import read_stored_days
+from psi_jobs.jobs.ownership import open_own_history
 from psi_jobs.jobs.sources import model_source
-from psi_jobs.warehouse.counting import days_a_scan
+from psi_jobs.warehouse.counting import DAYS_A_SCAN, days_a_scan
+from psi_jobs.warehouse.source import Source
 
 log = logging.getLogger(__name__)
+
+
+class Mode(Enum):
+    """What a backfill does with a day that has a complete result."""
+
+    FILL = auto()  # leaves it
+    RECOUNT = auto()  # counts it again, and judges it with the baseline and settings that it had
+    RESTATE = auto()  # counts it again, and judges it with today's
 
 
 @dataclass
@@ -44,15 +58,15 @@ class BackfillResult:
 
 
 def backfill(
-    project: Project, models: list[Model], period: Period, recount: bool
+    project: Project, models: list[Model], period: Period, mode: Mode
 ) -> list[BackfillResult]:
     refuse_bad_range(period)
     refuse_unfinished(project, period.end)
     outcomes = [BackfillResult(model.name) for model in models]
-    with open_history(project) as history:
+    with open_own_history(project) as history:
         for model, outcome in zip(models, outcomes, strict=True):
             try:
-                _fill(project, model, history, period, recount, outcome)
+                _fill(project, model, history, period, mode, outcome)
             except Exception as error:
                 outcome.failure = as_problem(error)
     return outcomes
@@ -63,34 +77,69 @@ def _fill(
     model: Model,
     history: History,
     period: Period,
-    recount: bool,
+    mode: Mode,
     outcome: BackfillResult,
 ) -> None:
-    refuse_overlap(model, Period(model.period(period.start).start, period.end))
-    headers = {} if recount else measurements.headers(history, model.name, period)
-    ends = [day for day in period.days() if not (day in headers and headers[day].is_complete)]
-    done = outcome.already_there = period.length - len(ends)
+    headers = measurements.headers(history, model.name, period)
+    is_done = {day for day, header in headers.items() if header.is_complete and mode is Mode.FILL}
+    ends = [day for day in period.days() if day not in is_done]
+    have_results = {day for day in ends if day in headers and headers[day].row_count}
+    as_then = set() if mode is Mode.RESTATE else have_results
+    as_now = [day for day in ends if day not in as_then]
+    if as_now:
+        refuse_overlap(model, Period(model.period(as_now[0]).start, as_now[-1]))
+    done = outcome.already_there = len(is_done)
     if not ends:
         return
+
+    def take(part: Period, measured: Iterable[Measurement]) -> None:
+        nonlocal done
+        for measurement in measured:
+            outcome.add(measurement)
+        done += part.length
+        log.info("%s: %d of %d days done", model.name, done, period.length)
+
+    # Each part commits alone: an interruption loses one, and a night can run between two.
     with model_source(project, model) as source:
-        with history.model_lock(model.name):
-            baseline = current_baseline(project, model, history, source, period.end)
-
-        def fill_part(part: Period) -> None:
-            stored = read_stored_days(history, model, baseline, part)
-            # A day that was incomplete or empty is counted again, as its rows may have come since.
-            again = [d for d in part.days() if recount or d in headers or not stored.rows.get(d)]
-            columns = source.features(part)
-            counted = count_needed_days(source, model, stored, columns, part.days(), again)
-            measured = evaluate_days(model, counted, part.days())
-            with history.transaction():
-                store_measured(history, counted, measured)
-            for measurement in measured:
-                outcome.add(measurement)
-
-        # Each part commits alone: an interruption loses one, and a night can run between two.
-        for part in consecutive(ends, days_a_scan(baseline)):
+        for part in consecutive(as_then, DAYS_A_SCAN):
             with history.model_lock(model.name):
-                fill_part(part)
-            done += part.length
-            log.info("%s: %d of %d days done", model.name, done, period.length)
+                current = measurements.headers(history, model.name, part).values()
+                counted = [header for header in current if header.row_count]
+                take(part, recount_as_then(history, source, model, counted))
+        if not as_now:
+            return
+        with history.model_lock(model.name):
+            baseline, problems = current_baseline(project, model, history, source, period.end)
+        outcome.failure = next(iter(problems), None)
+        again = ends if mode is not Mode.FILL else headers
+        for part in consecutive(as_now, days_a_scan(baseline)):
+            with history.model_lock(model.name):
+                take(part, _fill_part(history, source, model, baseline, part, again, have_results))
+
+
+def _fill_part(
+    history: History,
+    source: Source,
+    model: Model,
+    baseline: Baseline,
+    part: Period,
+    recount: Collection[date],
+    have_results: Collection[date],
+) -> list[Measurement]:
+    stored = read_stored_days(history, model, baseline, part)
+    # A day that was empty is counted again, as its rows may have come since.
+    again = [day for day in part.days() if day in recount or not stored.rows.get(day)]
+    counted = count_needed_days(source, model, stored, source.features(part), part.days(), again)
+    # A purged day cannot be put on other bins, so its result stands.
+    lost = {day for day in counted.purged if day not in stored.headers}
+    ends = [
+        end
+        for end in part.days()
+        if end not in have_results or lost.isdisjoint(model.period(end).days())
+    ]
+    unused = lost.difference(*(model.period(end).days() for end in ends))
+    counted = replace(counted, fresh={d: c for d, c in counted.fresh.items() if d not in unused})
+    measured = evaluate_days(model, counted, ends)
+    with history.transaction():
+        store_measured(history, counted, measured)
+    return measured

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from psi_jobs.checks.columns import match_columns
 from psi_jobs.config.model import Model
 from psi_jobs.domain.columns import ColumnType
-from psi_jobs.domain.periods import DAY, Period
+from psi_jobs.domain.counts import agrees_with
+from psi_jobs.domain.periods import DAY, Period, consecutive
 from psi_jobs.jobs.dates import overlaps_baseline
-from psi_jobs.jobs.night.past import EarlierNights, StoredDays
-from psi_jobs.warehouse.counting import rows_by_day
+from psi_jobs.jobs.night.count import scan_days
+from psi_jobs.jobs.night.past import CONTEXT_DAYS, EVERY_FEATURE, EarlierNights, StoredDays
+from psi_jobs.warehouse.counting import days_a_scan, rows_by_day
 from psi_jobs.warehouse.source import Source
 
 
@@ -30,6 +32,7 @@ class Survey(NamedTuple):
 
     columns: Mapping[str, ColumnType]  # what could be a feature
     recent_rows: Mapping[date, int]  # what the stored days that may have late rows have now
+    mended: Collection[date] = ()  # recent days that raised something, and now have other values
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ class DayPlan:
     tonight: date
     to_catch_up: Sequence[date] = ()  # those since the last night that ran
     to_revisit: Sequence[date] = ()  # earlier ones that failed, or that hold a changed day
-    changed: Collection[date] = ()  # stored days whose number of rows is now different
+    changed: Collection[date] = ()  # stored days whose rows are now different
+    context: Collection[date] = ()  # recent days that only an earlier baseline has counted
     too_old: Sequence[date] = ()  # missed, and too long ago to catch up
 
 
@@ -55,7 +59,32 @@ def survey_warehouse(
     counted = [recent_day for recent_day in recent if recent_day in stored.headers]
     rows = rows_by_day(source, Period(counted[0], counted[-1])) if counted else {}
     first = min([day, *_since_last_night(model, earlier, day, look_back)])
-    return Survey(source.features(Period(first, day)), rows)
+    columns = source.features(Period(first, day))
+    same_rows = {d for d in counted if rows[d] and rows[d] == stored.headers[d].row_count}
+    return Survey(columns, rows, _mended_days(source, model, stored, earlier, columns, same_rows))
+
+
+def _mended_days(
+    source: Source,
+    model: Model,
+    stored: StoredDays,
+    earlier: EarlierNights,
+    columns: Mapping[str, ColumnType],
+    candidates: set[date],
+) -> set[date]:
+    """An UPDATE leaves the number of rows as it was, so what was flagged is counted again."""
+    days = candidates & {day for period in earlier.flagged for day in period.days()}
+    if not days:
+        return set()
+    names = set().union(*earlier.flagged.values())
+    countable = match_columns(model, stored.baseline, columns).countable
+    features = {n: f for n, f in countable.items() if n in names or EVERY_FEATURE in names}
+    return {
+        day
+        for part in consecutive(days, days_a_scan(stored.baseline))
+        for day, counts in scan_days(source, stored.baseline, features, part).counts.items()
+        if not agrees_with(stored.counts[day], counts)
+    }
 
 
 def choose_days(
@@ -67,8 +96,8 @@ def choose_days(
     survey: Survey,
 ) -> DayPlan:
     """Decide what tonight measures besides `day`, from what history and the survey show."""
-    # A day that the warehouse has purged keeps its counts.
-    changed = {
+    # A day that has no rows now was purged, and keeps its counts.
+    changed = {*survey.mended} | {
         recent_day
         for recent_day, rows in survey.recent_rows.items()
         if rows and recent_day in stored.headers and rows != stored.headers[recent_day].row_count
@@ -85,8 +114,20 @@ def choose_days(
         to_catch_up=to_catch_up,
         to_revisit=_measurable(model, to_revisit - set(to_catch_up)),
         changed=changed,
+        context=_context_lacking(stored, day),
         too_old=_measurable(model, _never_measured(model, earlier, before=recent.start)),
     )
+
+
+def _context_lacking(stored: StoredDays, day: date) -> list[date]:
+    """Without them, a new version of the baseline would silence the pooled signals for weeks."""
+    own_days = stored.baseline.period or Period(date.min, date.min)
+    return [
+        earlier
+        for earlier in Period.ending(day - DAY, CONTEXT_DAYS).days()
+        if earlier in stored.rows and earlier not in stored.headers
+        if not own_days.overlaps(Period(earlier, earlier))
+    ]
 
 
 def _measurable(model: Model, ends: Iterable[date]) -> list[date]:

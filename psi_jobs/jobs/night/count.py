@@ -13,13 +13,14 @@ from psi_jobs.checks.evidence import Observations, UndatedRows
 from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.columns import ColumnType
-from psi_jobs.domain.counts import WHOLE, Counts
+from psi_jobs.domain.counts import WHOLE, Counts, SegmentCounts, agrees_with, has_segments
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import DAY, Period, consecutive
 from psi_jobs.domain.problems import AlertKey, Failure, Gap, Problem
 from psi_jobs.errors import PsiError
 from psi_jobs.history import codec
 from psi_jobs.jobs.night.past import StoredDays
+from psi_jobs.jobs.night.purges import is_purged
 from psi_jobs.warehouse.counting import count_days, days_a_scan, rows_outside
 from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.wanted import Counting
@@ -39,6 +40,7 @@ class CountedDays:
     columns: Mapping[str, ColumnType]
     problems: Mapping[date, Problem]
     undated: Mapping[date, UndatedRows] = field(default_factory=dict)
+    purged: Collection[date] = ()
 
     @property
     def baseline(self) -> Baseline:
@@ -66,31 +68,51 @@ def count_needed_days(
     columns: Mapping[str, ColumnType],
     ends: Iterable[date],
     recount: Collection[date],
-    may_become_empty: Collection[date] = (),
+    tonight: date | None = None,
+    context: Collection[date] = (),
 ) -> CountedDays:
     """Count what the periods ending on `ends` lack, and those of their days that are in `recount`.
 
-    A stored day that now has no rows was purged and keeps its counts, unless it `may_become_empty`.
+    Also count the `context` days, which later days are pooled with. A purged day keeps its counts.
     """
     features = match_columns(model, stored.baseline, columns).countable
     needed = {day for end in ends for day in model.period(end).days()}
     wanted = {day for day in needed if day in recount or stored.lacks(day, features)}
-
-    def is_worth_storing(day: date, counts: Counts) -> bool:
-        if day not in stored.headers:
-            return True
-        is_purged = not counts[WHOLE].rows and day not in may_become_empty
-        return not is_purged and codec.digest(counts) != stored.headers[day].digest
-
     fresh: dict[date, Counts] = {}
     problems: dict[date, Problem] = {}
-    for period in consecutive(wanted, days_a_scan(stored.baseline)):
+    purged = set()
+    for period in consecutive({*wanted, *context}, days_a_scan(stored.baseline)):
         log.info("%s: counting %s", model.name, period)
         scan = scan_days(source, stored.baseline, features, period)
-        fresh |= {day: c for day, c in scan.counts.items() if is_worth_storing(day, c)}
+        for day, counts in scan.counts.items():
+            if is_purged(source, stored, day, counts[WHOLE].rows, day == tonight):
+                log.info("%s: the warehouse has purged %s, in whole or in part", model.name, day)
+                purged.add(day)
+                if day in stored.headers or day not in needed:
+                    continue
+            if changed := _if_changed(stored, day, counts, is_past=day != tonight):
+                fresh[day] = changed
         if scan.problem:
             problems |= dict.fromkeys(period.days(), scan.problem)
-    return CountedDays(stored, fresh, columns, problems)
+    return CountedDays(stored, fresh, columns, problems, purged=purged)
+
+
+def _if_changed(stored: StoredDays, day: date, counts: Counts, is_past: bool) -> Counts | None:
+    """On a past day, what can no longer be counted keeps the counts that it had."""
+    if day not in stored.headers:
+        return counts
+    if codec.digest(counts) == stored.headers[day].digest:
+        return None
+    if not is_past:
+        return counts
+    old = stored.counts[day]
+    merged = {
+        name: SegmentCounts(part.rows, old.get(name, SegmentCounts()).features | part.features)
+        for name, part in counts.items()
+    }
+    has_no_more = counts[WHOLE].features.keys() <= old[WHOLE].features.keys()
+    same_segments = not has_segments(counts) or counts.keys() == old.keys()
+    return None if has_no_more and same_segments and agrees_with(old, counts) else merged
 
 
 def count_undated(source: Source, baseline: Baseline, latest_day: date) -> int:

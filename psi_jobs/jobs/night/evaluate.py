@@ -1,6 +1,6 @@
 """Step 3: evaluate each period of the plan."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -8,7 +8,10 @@ from psi_jobs.config.model import Model
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.evaluation import evaluate_period
+from psi_jobs.history.database import History
+from psi_jobs.history.measurements import MeasurementHeader
 from psi_jobs.history.nights import NightOutcome
+from psi_jobs.jobs.night.as_then import measure_as_then
 from psi_jobs.jobs.night.choose import DayPlan
 from psi_jobs.jobs.night.count import CountedDays
 from psi_jobs.phrases import plural
@@ -45,16 +48,32 @@ class ModelRun:
         return NightOutcome.COMPLETE if self.tonight.is_complete else NightOutcome.INCOMPLETE
 
 
-def evaluate_plan(model: Model, plan: DayPlan, counted: CountedDays) -> ModelRun:
+def evaluate_plan(
+    history: History,
+    model: Model,
+    plan: DayPlan,
+    counted: CountedDays,
+    measured: Mapping[date, MeasurementHeader],
+    problems: Sequence[Problem],
+) -> ModelRun:
+    """`measured` has the earlier days' results. `problems` are added to the newest day's."""
     new_days = evaluate_days(model, counted, [*plan.to_catch_up, plan.tonight])
-    if plan.too_old and new_days:
+    problems = [*problems, *([_missed_nights(plan.too_old)] if plan.too_old else [])]
+    if problems and new_days:
         *older, newest = new_days
-        problems = [*newest.problems, _missed_nights(plan.too_old)]
-        new_days = [*older, replace(newest, problems=problems)]
+        new_days = [*older, replace(newest, problems=[*newest.problems, *problems])]
+
+    def revisit(end: date) -> Measurement | None:
+        header = measured.get(end)
+        if not (header and header.row_count):
+            return evaluate_period(model, counted.baseline, counted.observations, end)
+        is_on_this_baseline = header.baseline_id == counted.baseline.id
+        return measure_as_then(history, model, counted, header) if is_on_this_baseline else None
+
     return ModelRun(
-        tonight=next((measured for measured in new_days if measured.day == plan.tonight), None),
-        caught_up=[measured for measured in new_days if measured.day != plan.tonight],
-        revisited=evaluate_days(model, counted, plan.to_revisit),
+        tonight=next((one for one in new_days if one.day == plan.tonight), None),
+        caught_up=[one for one in new_days if one.day != plan.tonight],
+        revisited=list(filter(None, map(revisit, plan.to_revisit))),
         counted=counted,
     )
 

@@ -2,17 +2,21 @@
 
 import logging
 import traceback
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
+from psi_jobs.alerts.records import Change, Event
 from psi_jobs.checks.evidence import UndatedRows
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
-from psi_jobs.domain.periods import yesterday
+from psi_jobs.domain.periods import DAY, yesterday
 from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.errors import PsiError
 from psi_jobs.evaluation import failed_measurement
-from psi_jobs.history import baselines, nights
+from psi_jobs.history import alerts, baselines, days, measurements, nights
+from psi_jobs.history.damage import DamagedRow
 from psi_jobs.history.database import History
 from psi_jobs.jobs.baseline.plan import refuse_mistyped_exclusions
 from psi_jobs.jobs.baseline.versions import current_baseline
@@ -21,6 +25,7 @@ from psi_jobs.jobs.night.choose import LookBack, choose_days, survey_warehouse
 from psi_jobs.jobs.night.commit import commit
 from psi_jobs.jobs.night.count import count_needed_days, count_undated
 from psi_jobs.jobs.night.evaluate import ModelRun, evaluate_plan
+from psi_jobs.jobs.night.old_days import recount_as_then
 from psi_jobs.jobs.night.past import EarlierNights, read_earlier_nights, read_stored_days
 from psi_jobs.jobs.sources import model_source
 from psi_jobs.warehouse.keeper import WarehouseKeeper
@@ -43,7 +48,8 @@ def run_model(
 ) -> ModelRun:
     """Measure one model's night and commit it. A failure is committed as its result.
 
-    A `quiet` run, like one of an old date, stores results and leaves the alerts alone.
+    A `quiet` run, like one of an old date, stores results and leaves the alerts alone. If its day
+    has a result, that keeps its baseline and settings.
 
     If the caller `can_retry`, a problem that may soon pass raises TryAgain and is not stored.
     """
@@ -53,11 +59,21 @@ def run_model(
         def commit_or_retry(run: ModelRun) -> ModelRun:
             if can_retry and moves_alerts:
                 _raise_if_transient(run)
-            commit(history, model, night, run, moves_alerts)
+            commit(project, model, history, night, run, moves_alerts)
             return run
 
+        def measure(lost_days: Collection[date] = ()) -> ModelRun:
+            try:
+                return _measure(project, model, history, night, moves_alerts, keeper, lost_days)
+            except DamagedRow as damage:
+                return measure([*lost_days, _set_aside(history, model, night, damage)])
+
         try:
-            return commit_or_retry(_measure(project, model, history, night, moves_alerts, keeper))
+            header = measurements.header_on(history, model.name, model.day_of(night))
+            if moves_alerts or not (header and header.row_count):
+                return commit_or_retry(measure())
+            with model_source(project, model, keeper) as source:
+                return ModelRun(next(recount_as_then(history, source, model, [header])))
         except TryAgain:
             raise
         except Exception as error:
@@ -72,6 +88,7 @@ def _measure(
     night: date,
     moves_alerts: bool,
     keeper: WarehouseKeeper | None,
+    lost_days: Collection[date],
 ) -> ModelRun:
     day = model.day_of(night)
     refuse_overlap(model, model.period(day))
@@ -81,11 +98,12 @@ def _measure(
     )
     recent = look_back.days_up_to(day)
     with model_source(project, model, keeper) as source:
-        baseline = current_baseline(project, model, history, source, day)
+        baseline, problems = current_baseline(project, model, history, source, day)
         stored = read_stored_days(history, model, baseline, recent)
-        earlier = (
-            read_earlier_nights(history, model, night, recent) if moves_alerts else EarlierNights()
-        )
+        earlier = EarlierNights()
+        if moves_alerts:
+            first_recount = day - look_back.recount_days * DAY
+            earlier = read_earlier_nights(history, model, night, recent, first_recount)
         survey = survey_warehouse(source, model, day, look_back, stored, earlier)
         refuse_mistyped_exclusions(project, model, survey.columns, baseline.columns)
         plan = choose_days(model, day, look_back, stored, earlier, survey)
@@ -96,16 +114,30 @@ def _measure(
             survey.columns,
             ends=[*plan.to_revisit, *plan.to_catch_up, day],
             recount={day, *plan.changed},
-            may_become_empty={day},
+            tonight=day,
+            context={*plan.context, *lost_days},
         )
         if moves_alerts:
             rows = count_undated(source, baseline, yesterday(project.timezone))
             counted = replace(counted, undated={day: UndatedRows(rows, earlier.undated_rows)})
-    return evaluate_plan(model, plan, counted)
+    return evaluate_plan(history, model, plan, counted, earlier.measured, problems)
+
+
+def _set_aside(history: History, model: Model, night: date, damage: DamagedRow) -> date:
+    """A day's counts can be made again. Any other damage stops the model."""
+    with history.transaction():
+        day = days.set_aside(history, damage.day_id) if damage.day_id else None
+        if day is None:
+            raise damage
+        reason = f"{damage} It was set aside, and {day} is counted again."
+        alerts.save(history, [], [Event(model.name, night, Change.UPKEEP, reason)])
+    return day
 
 
 def failed_run(history: History, model: Model, night: date, problem: Problem) -> ModelRun:
-    baseline = baselines.latest(history, model.name)
+    baseline = None
+    with suppress(DamagedRow):
+        baseline = baselines.latest(history, model.name)
     return ModelRun(failed_measurement(model, baseline, model.day_of(night), problem))
 
 

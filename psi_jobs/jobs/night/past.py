@@ -1,5 +1,6 @@
 """Read from history what a night needs to know about the days and nights before it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date
@@ -10,15 +11,17 @@ from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.counts import WHOLE, Counts
 from psi_jobs.domain.periods import DAY, Period
+from psi_jobs.domain.problems import Scope
 from psi_jobs.domain.signals import MONTH_DAYS, WEEK_DAYS
 from psi_jobs.domain.usual import LearntFrom
-from psi_jobs.history import days, measurements, nights, usual
+from psi_jobs.history import days, measurements, nights, problems, results, usual
 from psi_jobs.history.database import History
 from psi_jobs.history.days import CountsOnDemand, DayHeader
 from psi_jobs.history.measurements import MeasurementHeader
 
 # How far before a period the signals, the checks and the search for an onset read counts.
 CONTEXT_DAYS = max(MONTH_DAYS, rare_flags.POOLED_DAYS, onset.DAYS_NEEDED)
+EVERY_FEATURE = "*"
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class EarlierNights:
     previous_day: date | None = None  # the day that its last night before tonight measured
     measured: Mapping[date, MeasurementHeader] = field(default_factory=dict)
     undated_rows: int | None = None  # on the last night before tonight that looked for them
+    # For each measured period that raised something, the features that it was about.
+    flagged: Mapping[Period, Collection[str]] = field(default_factory=dict)
 
 
 def read_stored_days(
@@ -71,14 +76,36 @@ def _recent_baseline_days(history: History, baseline: Baseline, first: date) -> 
     return CountsOnDemand(history, {header.day: header for header in days.by_id(history, ids)})
 
 
-def read_earlier_nights(history: History, model: Model, night: date, ends: Period) -> EarlierNights:
+def read_earlier_nights(
+    history: History, model: Model, night: date, ends: Period, first_recount: date
+) -> EarlierNights:
     latest = nights.latest(history, model.name)
     previous = nights.latest(history, model.name, before=night)
     start = min(ends.start, previous.day) if previous else ends.start
+    measured = measurements.headers(history, model.name, Period(start, ends.end - DAY))
+    recent = [header for day, header in measured.items() if day >= first_recount]
     return EarlierNights(
         first_day=nights.first_day(history, model.name),
         latest_day=latest and latest.day,
         previous_day=previous and previous.day,
-        measured=measurements.headers(history, model.name, Period(start, ends.end - DAY)),
+        measured=measured,
+        flagged=_flagged(history, recent),
         undated_rows=nights.undated_rows_before(history, model.name, night),
     )
+
+
+def _flagged(history: History, headers: list[MeasurementHeader]) -> dict[Period, set[str]]:
+    """An empty name stands for the rows of each segment, and EVERY_FEATURE for them all."""
+    periods = {header.period_end: header.period for header in headers}
+    flagged: dict[Period, set[str]] = defaultdict(set)
+    ends = {header.id: header.period_end for header in headers}
+    with history.skipping_damage("A recent result"):
+        for point in results.nightly_psi(history, ends, results.raising_alerts()):
+            flagged[periods[point.day]].add(point.feature)
+        for header in headers:
+            for problem in problems.load(history, header.id):
+                if problem.is_certain and problem.policy.hides_change:
+                    flagged[header.period].add(problem.key.feature or EVERY_FEATURE)
+                elif problem.is_certain and problem.policy.scope is Scope.VALUES:
+                    flagged[header.period].add(problem.key.feature)
+    return flagged

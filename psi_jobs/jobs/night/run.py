@@ -13,18 +13,19 @@ from psi_jobs.config.project import Project
 from psi_jobs.domain.measurement import PROJECT, Measurement
 from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.errors import ConfigError, PsiError, UsageError
-from psi_jobs.history import nights
+from psi_jobs.history import alerts, nights, owed
 from psi_jobs.history.database import History
 from psi_jobs.history.nights import NightOutcome
-from psi_jobs.history.opening import open_history
 from psi_jobs.jobs.dates import refuse_unfinished
 from psi_jobs.jobs.night.commit import commit
 from psi_jobs.jobs.night.evaluate import ModelRun
-from psi_jobs.jobs.night.model_run import failed_run, run_model
+from psi_jobs.jobs.night.model_run import as_problem, failed_run, run_model
 from psi_jobs.jobs.notify.delivery import DeliveryResult
+from psi_jobs.jobs.notify.departures import take_stock, with_former_email
 from psi_jobs.jobs.notify.folder import ReportsFolder
 from psi_jobs.jobs.notify.nightly import notify, report_past
-from psi_jobs.jobs.notify.outage import record_project_state, report_without_history
+from psi_jobs.jobs.notify.outage import lost_nights, record_project_state, report_without_history
+from psi_jobs.jobs.ownership import open_own_history
 from psi_jobs.warehouse.keeper import WarehouseKeeper
 
 
@@ -43,7 +44,7 @@ class NightSummary:
     night: date
     model_problems: list[DatedProblem] = field(default_factory=list)  # of days made up, too
     incomplete_models: int = 0
-    project_problem: Problem | None = None
+    project_problems: list[Problem] = field(default_factory=list)
     delivery: DeliveryResult = field(default_factory=DeliveryResult)
 
     def add(self, run: ModelRun) -> None:
@@ -57,7 +58,7 @@ class NightSummary:
     @property
     def job_problems(self) -> list[Problem]:
         """Those of the project as a whole, and of its report and mail."""
-        return [*filter(None, [self.project_problem]), *self.delivery.problems]
+        return list(dict.fromkeys([*self.project_problems, *self.delivery.problems]))
 
     @property
     def problems(self) -> list[DatedProblem]:
@@ -84,26 +85,30 @@ def run_night(
         if on_measured and run.tonight:
             on_measured(run.tonight)
 
-    with _reporting_lost_history(project, summary, quiet=False), open_history(project) as history:
+    with (
+        _reporting_any_failure(project, summary, quiet=False),
+        open_own_history(project) as history,
+    ):
         with WarehouseKeeper() as keeper:
             for model in models:
-                take(run_model(project, model, history, night, keeper=keeper))
-        summary.delivery = _finish(project, history, night, expected=(), quiet=False)
+                with history.skipping_damage(f"A row of {model.name}"):
+                    take(run_model(project, model, history, night, keeper=keeper))
+        _finish(project, history, summary, expected=(), quiet=False)
     return summary
 
 
 def run_one_model(
     project: Project, name: str, night: date, quiet: bool, can_retry: bool
 ) -> ModelRun:
-    with open_history(project) as history:
+    with open_own_history(project) as history:
         return run_model(project, project.model(name), history, night, quiet, can_retry)
 
 
 def finish_night(project: Project, night: date, quiet: bool) -> NightSummary:
     """Notify, after each model has run by itself. One that left no record is reported as failed."""
     summary = NightSummary(night)
-    with _reporting_lost_history(project, summary, quiet), open_history(project) as history:
-        summary.delivery = _finish(project, history, night, project.models, quiet)
+    with _reporting_any_failure(project, summary, quiet), open_own_history(project) as history:
+        _finish(project, history, summary, project.models, quiet)
     return summary
 
 
@@ -115,16 +120,21 @@ def report_broken_configuration(
     A project that has never run is still being set up, and its typos are nobody else's business.
     """
     settings, broken_sections = load_valid_sections(path)
-    summary = NightSummary(night, project_problem=error.problem)
+    summary = NightSummary(night, project_problems=[error.problem])
     if not config_path(path).is_file():
         return summary
     try:
         refuse_unfinished(settings, night)
         if "history" in broken_sections:
             raise error
-        with open_history(settings, create=not only_if_established) as history, history.mail_lock():
+        with (
+            open_own_history(settings, create=not only_if_established) as history,
+            history.mail_lock(),
+        ):
             if nights.is_current(history, night):
-                record_project_state(settings, history, night, error.problem)
+                if not settings.email:  # the mistake may be in that very section
+                    settings = with_former_email(settings, history)
+                record_project_state(settings, history, night, [error.problem])
                 summary.delivery = notify(settings, history, night)
     except UsageError:
         pass  # the date has not ended, or there is no history yet
@@ -135,31 +145,48 @@ def report_broken_configuration(
 
 
 @contextmanager
-def _reporting_lost_history(project: Project, summary: NightSummary, quiet: bool) -> Iterator[None]:
+def _reporting_any_failure(project: Project, summary: NightSummary, quiet: bool) -> Iterator[None]:
     try:
         yield
         return
-    except PsiError as error:
-        problem = error.problem
     except OSError as error:
         problem = Problem(AlertKey(Failure.HISTORY_UNREACHABLE), f"History cannot be used: {error}")
-    summary.project_problem = problem
+    except Exception as error:
+        problem = as_problem(error)
+    summary.project_problems = [problem]
     # Without history, the reports folder is the only witness of which night is the latest.
     if not quiet and not ReportsFolder(project).has_report_after(summary.night):
         summary.delivery = report_without_history(project, summary.night, problem)
 
 
 def _finish(
-    project: Project, history: History, night: date, expected: Sequence[Model], quiet: bool
-) -> DeliveryResult:
+    project: Project,
+    history: History,
+    summary: NightSummary,
+    expected: Sequence[Model],
+    quiet: bool,
+) -> None:
+    night = summary.night
     with history.mail_lock():
         if quiet or not nights.is_current(history, night):
-            return report_past(project, history, night)
-        for model in expected:
-            with history.model_lock(model.name):
-                if model.name not in nights.outcomes_on(history, night):
-                    died = Problem(AlertKey(Failure.JOB_FAILED), "Its task ended without a result.")
-                    run = failed_run(history, model, night, died)
-                    commit(history, model, night, run, moves_alerts=True)
-        record_project_state(project, history, night, None)
-        return notify(project, history, night)
+            summary.delivery = report_past(project, history, night)
+        else:
+            for model in expected:
+                _record_if_it_died(project, model, history, night)
+            # Reading these first lets readers hear tonight of a damaged row among them.
+            alerts.open_alerts(history)
+            owed.still_owed(history)
+            summary.project_problems = [*lost_nights(project, history, night), *history.damage]
+            record_project_state(project, history, night, summary.project_problems)
+            last_report = max([night, *ReportsFolder(project).nights_reported()])
+            take_stock(project, history, night, last_report)
+            summary.delivery = notify(project, history, night)
+    summary.delivery = summary.delivery.then(DeliveryResult(problems=history.damage))
+
+
+def _record_if_it_died(project: Project, model: Model, history: History, night: date) -> None:
+    with history.model_lock(model.name), history.skipping_damage(f"A row of {model.name}"):
+        if model.name not in nights.outcomes_on(history, night):
+            died = Problem(AlertKey(Failure.JOB_FAILED), "Its task ended without a result.")
+            run = failed_run(history, model, night, died)
+            commit(project, model, history, night, run, moves_alerts=True)

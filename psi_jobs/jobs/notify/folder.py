@@ -2,6 +2,8 @@
 
 import io
 import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import date
 from enum import StrEnum
 from pathlib import Path
@@ -53,12 +55,17 @@ class ReportsFolder:
         names = (path.name.removeprefix("psi-") for path in self.path.glob("psi-2*.html"))
         return any(name[: len("YYYY-MM-DD")] > str(night) for name in names)
 
+    def nights_reported(self) -> list[date]:
+        """Return the nights whose own report is here, and not only a rerun's or an outage's."""
+        return sorted(_dated(self.path.glob("psi-????-??-??.html"), "psi-", ".html"))
+
     def outage_notes(self) -> dict[date, str]:
         """Return what readers were told on each night that history could not record."""
-        return {
-            date.fromisoformat(note.name.removeprefix(_OUTAGE_NOTE)): note.read_text("utf-8")
-            for note in sorted(self.path.glob(f"{_OUTAGE_NOTE}*"))
-        }
+        notes = {}
+        for night in sorted(_dated(self.path.glob(f"{_OUTAGE_NOTE}*"), _OUTAGE_NOTE, "")):
+            with suppress(OSError):
+                notes[night] = self._note(night).read_text("utf-8", errors="replace")
+        return notes
 
     def has_outage_note(self, night: date) -> bool:
         return self._note(night).exists()
@@ -67,10 +74,17 @@ class ReportsFolder:
         write_whole(self._note(night), io.BytesIO(message.encode()))
 
     def remove_outage_note(self, night: date) -> None:
-        self._note(night).unlink()
+        with suppress(OSError):  # a note that stays is not entered twice
+            self._note(night).unlink()
 
     def _note(self, night: date) -> Path:
         return self.path / f"{_OUTAGE_NOTE}{night}"
+
+
+def _dated(files: Iterable[Path], prefix: str, suffix: str) -> Iterator[date]:
+    for file in files:
+        with suppress(ValueError):
+            yield date.fromisoformat(file.name.removeprefix(prefix).removesuffix(suffix))
 
 
 def write_whole(path: Path, content: IO[bytes]) -> Path:

@@ -1,28 +1,29 @@
 """The end of a night: write the report, queue what is worth sending, and send what is queued."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import date, datetime
 from typing import NamedTuple
 
 from psi_jobs.alerts.audience import REMINDER_DAYS, Audience, Mailing, plan_mail
-from psi_jobs.alerts.book import AlertBook
 from psi_jobs.alerts.records import LoggedEvent
 from psi_jobs.channels import configured_channels
 from psi_jobs.channels.base import Channel
 from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.domain.measurement import PROJECT
 from psi_jobs.domain.periods import Period
-from psi_jobs.history import alerts, outbox
+from psi_jobs.history import alerts, nights, outbox
 from psi_jobs.history.database import History
 from psi_jobs.history.outbox import Addressed, LastMessage
 from psi_jobs.history.tables import now
-from psi_jobs.jobs.notify.delivery import DeliveryResult, deliver
+from psi_jobs.jobs.notify.delivery import DeliveryResult, deliver, withdraw_unwanted
+from psi_jobs.jobs.notify.departures import farewells, with_removed_models
 from psi_jobs.jobs.notify.folder import Edition, ReportsFolder
 from psi_jobs.jobs.notify.report_data import csv_of, current_report_data
 from psi_jobs.jobs.notify.rerun_data import past_report_data
+from psi_jobs.jobs.notify.untold import Untold, find_untold
 from psi_jobs.report.data import ReportData
 from psi_jobs.report.nightly import Renderer
 
@@ -42,12 +43,16 @@ class _Alike(NamedTuple):
 
 def notify(settings: RuntimeSettings, history: History, night: date) -> DeliveryResult:
     """Report on the latest night, and send its messages. The caller holds the mail lock."""
-    if settings.knows_models:
-        _close_removed_models(settings, history, night)
-    readerships = [_readership(settings, history, c, night) for c in configured_channels(settings)]
+    read_at = now()
+    withdraw_unwanted(settings, history)
+    untold = find_untold(settings, history, night)
+    readerships = [
+        _readership(settings, history, channel, night, untold)
+        for channel in configured_channels(settings)
+    ]
     last_nights = [last.night for found in readerships for last in found.last_messages.values()]
-    logged = alerts.reported_since(history, min([night, *last_nights]))
-    # While the models cannot be read, their events wait for a night on which they can.
+    recent = alerts.reported_since(history, min([night, *last_nights]))
+    logged = sorted({e.id: e for e in [*recent, *untold.events]}.values(), key=lambda e: e.id)
     unreported = [
         event
         for event in logged
@@ -55,24 +60,34 @@ def notify(settings: RuntimeSettings, history: History, night: date) -> Delivery
     ]
     everything = current_report_data(settings, history, night, logged)
     data = replace(everything, events=_events_to_tell(logged, night, None))
-    renderer, addressed = Renderer(settings), []
+    owed = {event.id for event in untold.events}
+    renderer = Renderer(settings)
+    addressed: list[tuple[str, Addressed]] = []
     with csv_of(history, data) as csv:
         edition = Edition.NIGHTLY if settings.knows_models else Edition.OUTAGE
         outcome = ReportsFolder(settings).write(night, edition, renderer.full_report(data, csv))
         for readership in readerships:
-            groups = _group_recipients(readership, data, logged, unreported)
-            for alike, recipients in groups.items():
-                events = _events_to_tell(logged, night, alike.unseen_since)
+            channel = readership.channel
+            for alike, recipients in _group_recipients(readership, data, logged, untold).items():
+                events = _events_to_tell(logged, night, alike.unseen_since, owed)
                 theirs = replace(data, events=events).about(alike.mailing.models)
                 with nullcontext(csv) if theirs == data else csv_of(history, theirs) as their_csv:
                     notice = renderer.message(theirs, alike.mailing.reason, their_csv)
-                    message = readership.channel.compose(notice, recipients)
-                addressed.append(Addressed(readership.channel.name, recipients, message))
+                    message = channel.compose(notice, recipients)
+                told = [e.id for e in events if e.id in owed and e.model in alike.mailing.models]
+                addressed.append(
+                    (outbox.NIGHTLY, Addressed(channel.name, recipients, message, told))
+                )
+            last_words = farewells(history, channel, readership.audience, unreported, night)
+            addressed += [(outbox.FAREWELL, one) for one in last_words]
     with history.transaction():
         moment = now()
         while addressed:  # each message is let go once it is stored, as it can be large
-            outbox.queue(history, outbox.NIGHTLY, night, moment, addressed.pop(0))
+            kind, one = addressed.pop(0)
+            outbox.queue(history, kind, night, moment, one)
         alerts.mark_reported(history, unreported, night, moment)
+        if settings.knows_models:
+            nights.mark_reported(history, night, read_at)
     return outcome.then(DeliveryResult(problems=renderer.problems)).then(deliver(settings, history))
 
 
@@ -87,13 +102,14 @@ def report_past(settings: RuntimeSettings, history: History, night: date) -> Del
 
 
 def _readership(
-    settings: RuntimeSettings, history: History, channel: Channel, night: date
+    settings: RuntimeSettings, history: History, channel: Channel, night: date, untold: Untold
 ) -> _Readership:
     audience = channel.audience(settings.all_models())
+    audience = with_removed_models(settings, channel, audience, untold.events)
     if not settings.knows_models:
         # The models' own readers cannot be looked up, so take those who were written to lately.
         lately = Period.ending(night, REMINDER_DAYS + 1)
-        recent = outbox.recipients_of(history, channel.name, outbox.NIGHTLY, lately)
+        recent = outbox.last_queued(history, channel.name, outbox.NIGHTLY, lately)
         audience = replace(
             audience, regular={**audience.regular, **{to: [PROJECT] for to in recent}}
         )
@@ -105,12 +121,12 @@ def _group_recipients(
     readership: _Readership,
     data: ReportData,
     logged: Sequence[LoggedEvent],
-    unreported: Sequence[LoggedEvent],
+    untold: Untold,
 ) -> dict[_Alike, list[str]]:
     """Return those who get a message tonight, grouped by what it will say."""
     last_messages = readership.last_messages
     last_nights = {recipient: last.night for recipient, last in last_messages.items()}
-    plan = plan_mail(readership.audience, data.alerts, unreported, last_nights, data.night)
+    plan = plan_mail(readership.audience, data.alerts, untold.due, last_nights, data.night)
     groups: dict[_Alike, list[str]] = defaultdict(list)
     for recipient, mailing in plan.items():
         since = last_messages[recipient].queued_at if recipient in last_messages else None
@@ -120,22 +136,15 @@ def _group_recipients(
 
 
 def _events_to_tell(
-    logged: Sequence[LoggedEvent], night: date, since: datetime | None
+    logged: Sequence[LoggedEvent], night: date, since: datetime | None, owed: Collection[int] = ()
 ) -> list[LoggedEvent]:
-    """Pick tonight's events, and those that caused no message after a reader's last one."""
+    """Pick tonight's events, the owed ones, and those that caused no message since one's last."""
 
     def is_unseen_change(event: LoggedEvent) -> bool:
         if since is None or event.reported_at is None:
             return False
         return event.reported_at > since and not event.is_news
 
-    return [e for e in logged if e.reported_on in (None, night) or is_unseen_change(e)]
-
-
-def _close_removed_models(settings: RuntimeSettings, history: History, night: date) -> None:
-    known = {PROJECT, *(model.name for model in settings.all_models())}
-    for name in sorted({alert.model for alert in alerts.open_alerts(history)} - known):
-        with history.transaction():
-            book = AlertBook(name, night, alerts.open_alerts(history, name))
-            book.supersede(f"{name} is no longer in the configuration.", lambda _: True)
-            alerts.save(history, book.alerts, book.events)
+    return [
+        e for e in logged if e.reported_on in (None, night) or e.id in owed or is_unseen_change(e)
+    ]

@@ -13,17 +13,19 @@ from psi_jobs.domain.messages import Notice
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.errors import PsiError
-from psi_jobs.history import alerts, measurements
+from psi_jobs.history import alerts, measurements, nights, problems
+from psi_jobs.history import project as stored_project
 from psi_jobs.history.database import History
 from psi_jobs.jobs.notify.delivery import DeliveryResult, mail_problem
 from psi_jobs.jobs.notify.folder import Edition, ReportsFolder
 from psi_jobs.jobs.notify.report_data import csv_of
+from psi_jobs.phrases import plural
 from psi_jobs.report.data import ModelNight, ReportData
 from psi_jobs.report.nightly import Renderer
 
 
 def record_project_state(
-    settings: RuntimeSettings, history: History, night: date, problem: Problem | None
+    settings: RuntimeSettings, history: History, night: date, found: Sequence[Problem]
 ) -> None:
     """Move the project's own alerts, and enter the outages that history could not see."""
     folder = ReportsFolder(settings)
@@ -31,18 +33,36 @@ def record_project_state(
     with history.transaction():
         book = alerts.stored_book(history, PROJECT, night)
         for missed_night, message in outages.items():
+            if _is_entered(history, missed_night):
+                continue
             outage = Problem(AlertKey(Failure.HISTORY_UNREACHABLE), message)
-            measurement = _about_project(missed_night, outage)
+            measurement = _about_project(missed_night, [outage])
             measurements.add(history, measurement)
             book.observe_past_day(measurement, None)
-        tonight = _about_project(night, problem)
-        if problem:
+        tonight = _about_project(night, found)
+        if found:
             measurements.add(history, tonight)
         book.observe(tonight)
         book.expire_acknowledgements()
         alerts.save(history, book.alerts, book.events)
     for missed_night in outages:
         folder.remove_outage_note(missed_night)
+
+
+def lost_nights(settings: RuntimeSettings, history: History, night: date) -> list[Problem]:
+    """Find reports of nights that history has never heard of. It was emptied, or restored."""
+    previous = nights.latest_night(history, before=night) or date.min
+    last_report = stored_project.load(history).last_report or previous
+    reported = ReportsFolder(settings).nights_reported()
+    lost = [one for one in reported if previous < one < night or one > last_report]
+    if not lost:
+        return []
+    message = (
+        f"History lacks {plural(len(lost), 'night')} whose reports are in the reports folder, from "
+        f"{lost[0]} to {lost[-1]}. Its alerts and its frozen baselines may be lost too, and a "
+        "baseline that is fitted again may hide a change."
+    )
+    return [Problem(AlertKey(Failure.HISTORY_LOST), message)]
 
 
 def report_without_history(
@@ -53,7 +73,7 @@ def report_without_history(
     With no outbox, messages go straight out. A note in the folder stops a rerun sending more.
     """
     book = AlertBook(PROJECT, night)
-    book.observe(_about_project(night, problem))
+    book.observe(_about_project(night, [problem]))
     models = [ModelNight(model) for model in settings.all_models()]
     data = ReportData(settings, night, models, book.alerts, book.events)
     renderer, folder = Renderer(settings), ReportsFolder(settings)
@@ -77,12 +97,16 @@ def _send_now(channel: Channel, notice: Notice, recipients: Sequence[str]) -> De
         refused = channel.send_now(notice, recipients)
     except PsiError as error:
         return DeliveryResult(problems=[mail_problem(str(error))])
-    problems = [mail_problem(f"{recipient}: {why}") for recipient, why in refused.items()]
-    return DeliveryResult(sent=int(len(refused) < len(recipients)), problems=problems)
+    failures = [mail_problem(f"{recipient}: {why.reason}") for recipient, why in refused.items()]
+    return DeliveryResult(sent=int(len(refused) < len(recipients)), problems=failures)
 
 
-def _about_project(night: date, problem: Problem | None) -> Measurement:
+def _is_entered(history: History, night: date) -> bool:
+    headers = measurements.every_header(history, [PROJECT], Period(night, night))
+    kinds = {problem.key.kind for one in headers for problem in problems.load(history, one.id)}
+    return Failure.HISTORY_UNREACHABLE in kinds
+
+
+def _about_project(night: date, found: Sequence[Problem]) -> Measurement:
     """With no problem, it counts as a night that looked for one, and so clears the alerts."""
-    if problem:
-        return Measurement(PROJECT, Period(night, night), problems=[problem])
-    return Measurement(PROJECT, Period(night, night), rows=0)
+    return Measurement(PROJECT, Period(night, night), problems=found, rows=None if found else 0)

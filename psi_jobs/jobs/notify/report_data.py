@@ -34,17 +34,17 @@ def current_report_data(
     open_alerts = alerts.open_alerts(history)
     mentioned = [*open_alerts, *(event.alert for event in events if event.alert)]
     outcomes = nights.outcomes_on(history, night)
-    models = [
-        model_night(history, model, night, mentioned, outcomes[model.name] is NightOutcome.IDLE)
-        if model.name in outcomes
-        else ModelNight(model)
-        for model in settings.all_models()
-    ]
-    drift = drift_details(history, models, night, open_alerts, events)
+    models = {model.name: ModelNight(model) for model in settings.all_models()}
+    for name in models.keys() & outcomes.keys():
+        with history.skipping_damage(f"A result of {name}"):
+            is_idle = outcomes[name] is NightOutcome.IDLE
+            models[name] = model_night(history, models[name].model, night, mentioned, is_idle)
+    in_order = list(models.values())
+    drift = drift_details(history, in_order, night, open_alerts, events)
     given = alerts.acknowledgements(history, night)
     covers = {a.id: covering(given, a, night) for a in open_alerts if a.acknowledged_until}
     acknowledged = {number: event for number, event in covers.items() if event}
-    return ReportData(settings, night, models, open_alerts, events, acknowledged, drift)
+    return ReportData(settings, night, in_order, open_alerts, events, acknowledged, drift)
 
 
 @contextmanager
@@ -121,14 +121,15 @@ def drift_details(
     details: dict[tuple[str, AlertKey], DriftDetail] = {}
     for model, of_model in drifting.items():
         recent = Period.ending(last_days.get(model, night), TREND_DAYS)
-        breaches = _latest_breaches(history, model, of_model)
-        trends = _trends(history, model, breaches, recent)
         news = {e.alert.key for e in events if e.alert and e.model == model and e.asks_for_action}
-        weeks = _pooled_weeks(history, model, [a for a in of_model if a.key in news], breaches)
-        details |= {
-            (model, key): DriftDetail(breaches[key], trends[key], weeks.get(key))
-            for key in breaches
-        }
+        with history.skipping_damage(f"A result of {model}"):
+            breaches = _latest_breaches(history, model, of_model)
+            trends = _trends(history, model, breaches, recent)
+            weeks = _pooled_weeks(history, model, [a for a in of_model if a.key in news], breaches)
+            details |= {
+                (model, key): DriftDetail(breaches[key], trends[key], weeks.get(key))
+                for key in breaches
+            }
     return details
 
 

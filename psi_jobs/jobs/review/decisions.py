@@ -8,8 +8,8 @@ from psi_jobs.alerts.records import Alert
 from psi_jobs.config import limits
 from psi_jobs.config.project import Project
 from psi_jobs.errors import UsageError
-from psi_jobs.history import alerts, nights
-from psi_jobs.history.opening import open_history
+from psi_jobs.history import alerts, nights, owed
+from psi_jobs.jobs.ownership import open_own_history
 
 
 def acknowledge(
@@ -18,7 +18,7 @@ def acknowledge(
     reason = reason.strip()
     if not reason:
         raise UsageError("An acknowledgement needs a reason.")
-    with open_history(project, create=False) as history:
+    with open_own_history(project, create=False) as history:
         night = nights.latest_night(history) or until
         if not 0 <= (until - night).days <= limits.ACKNOWLEDGE_DAYS:
             raise UsageError(
@@ -40,6 +40,7 @@ def acknowledge(
             with history.model_lock(model), history.transaction():
                 current = chosen(model)
                 events = [acknowledge_alert(a, night, until, actor, reason) for a in current]
+                owed.settle_alerts(history, [alert.id for alert in current])
                 alerts.save(history, current, events)
             acknowledged += current
         return acknowledged

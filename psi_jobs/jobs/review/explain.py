@@ -18,6 +18,7 @@ from psi_jobs.history import baselines, measurements, usual
 from psi_jobs.history.opening import open_history
 from psi_jobs.history.results import of_features
 from psi_jobs.jobs.baseline.fit import fit_features
+from psi_jobs.jobs.review.models import reviewable
 from psi_jobs.jobs.sources import baseline_source, model_source
 from psi_jobs.phrases import suggestion
 from psi_jobs.stats.judge import judge
@@ -57,9 +58,10 @@ class Explanation:
 
 
 def explain(
-    project: Project, model: Model, name: str, day: date | None, segment: str
+    project: Project, model_name: str, name: str, day: date | None, segment: str
 ) -> Explanation:
     with open_history(project, create=False) as history:
+        (model,) = reviewable(project, history, [model_name])
         if day:
             header = measurements.header_on(history, model.name, day)
         else:
@@ -90,7 +92,7 @@ def explain(
 
 def sql_for(project: Project, explanation: Explanation) -> str:
     """Return a query that gives the result's current counts, for a person to run."""
-    with model_source(project, explanation.model) as source:
+    with model_source(project, project.model(explanation.model.name)) as source:
         return plain_sql(
             source, explanation.feature, explanation.period, explanation.segment_columns
         )
@@ -98,7 +100,8 @@ def sql_for(project: Project, explanation: Explanation) -> str:
 
 def sensitivity(project: Project, explanation: Explanation) -> list[Variation]:
     """Judge the result again on other bins, which reads the baseline and the period again."""
-    model, feature, result = explanation.model, explanation.feature, explanation.result
+    model = project.model(explanation.model.name)
+    feature, result = explanation.feature, explanation.result
     if not feature.bins:
         raise UsageError(f"{feature.name} is categorical: its bins are its levels.")
     strategies: tuple[Strategy, ...] = ("equal_frequency", "equal_width")

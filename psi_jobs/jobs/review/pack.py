@@ -16,6 +16,7 @@ from psi_jobs.domain.counts import WHOLE, Counts, add_counts
 from psi_jobs.domain.measurement import PROJECT
 from psi_jobs.domain.periods import Period, consecutive, yesterday
 from psi_jobs.domain.results import Result, Status
+from psi_jobs.domain.signals import SignalLevel
 from psi_jobs.errors import UsageError
 from psi_jobs.evaluation import evaluate_counts
 from psi_jobs.history import alerts, baselines, days, measurements, outbox, results
@@ -25,8 +26,10 @@ from psi_jobs.history.opening import open_history
 from psi_jobs.history.outbox import Addressed
 from psi_jobs.history.tables import now
 from psi_jobs.jobs.dates import refuse_bad_range
-from psi_jobs.jobs.notify.delivery import DeliveryResult, deliver
+from psi_jobs.jobs.notify.delivery import DeliveryResult, deliver, withdraw_unwanted
 from psi_jobs.jobs.notify.folder import ReportsFolder, write_whole
+from psi_jobs.jobs.ownership import open_own_history
+from psi_jobs.jobs.review.models import is_removed, reviewable
 from psi_jobs.report.model_pack import ModelPack, SummedDays
 from psi_jobs.report.pack import Pack, pack_notice, render_pack
 
@@ -34,25 +37,37 @@ DAYS_AT_ONCE = 31
 
 
 def write_pack(
-    project: Project, models: Sequence[Model], period: Period, output: Path | None, send: bool
+    project: Project, names: Sequence[str], period: Period, output: Path | None, send: bool
 ) -> DeliveryResult:
     """Write the pack to `output`, or else to the reports folder.
 
-    With `send`, each reader gets the pack for their own models, once for each period.
+    With no `names` it has every model that was monitored then or is now. With `send`, each reader
+    gets the pack for their own models: once, and again if the period's results have changed since.
     """
     refuse_bad_range(period)
     if send and not pack_channels(project):
         raise UsageError("The configuration has no `email`, so the pack cannot be sent.")
-    with open_history(project, create=False) as history:
+    if send and period.end > yesterday(project.timezone):
+        raise UsageError(f"{period} has not ended, so its pack cannot be sent as final.")
+    with (open_own_history if send else open_history)(project, create=False) as history:
+        models = [
+            model
+            for model in reviewable(project, history, names)
+            if names
+            or not is_removed(project, model)
+            or measurements.headers(history, model.name, period)
+        ]
         pack = _read_pack(project, models, history, period)
         path = output or ReportsFolder(project).path / pack.file_name
         try:
             outcome = DeliveryResult(write_whole(path, io.BytesIO(render_pack(pack).encode())))
         except OSError as error:
             raise UsageError(f"{path} cannot be written: {error.strerror}.") from None
+        outcome = outcome.then(DeliveryResult(problems=history.damage))
         if not send:
             return outcome
         with history.mail_lock():
+            withdraw_unwanted(project, history)
             for channel in pack_channels(project):
                 _queue(project, models, history, channel, pack)
             return outcome.then(deliver(project, history))
@@ -65,7 +80,7 @@ def pack_channels(project: Project) -> list[Channel]:
 def has_results(project: Project, period: Period) -> bool:
     """Say whether any model had been measured by the period's end."""
     with suppress(UsageError), open_history(project, create=False) as history:
-        began = (measurements.first_day(history, model.name) for model in project.models)
+        began = (measurements.first_day(history, name) for name in baselines.models(history))
         return any(day and day <= period.end for day in began)
     return False
 
@@ -74,16 +89,21 @@ def _queue(
     project: Project, models: Sequence[Model], history: History, channel: Channel, pack: Pack
 ) -> None:
     kind = f"pack {pack.slug}"
-    if len(models) < len(project.models):  # a part must not pass for the whole, and stop it
-        kind += f" of {sorted(model.name for model in models)}"
-    served = outbox.recipients_of(history, channel.name, kind, pack.period)
-    readers_of: dict[frozenset[str], list[str]] = defaultdict(list)
+    included = sorted(model.name for model in models)
+    if any(model.name not in included for model in project.models):
+        kind += f" of {included}"  # a part must not pass for the whole, and stop it
+    served = outbox.last_queued(history, channel.name, kind, pack.period)
+    readers_of: dict[tuple[frozenset[str], bool], list[str]] = defaultdict(list)
     for recipient, names in channel.audience(models).regular.items():
-        if recipient not in served and set(names) != {PROJECT}:
-            readers_of[frozenset(names)].append(recipient)
+        theirs = set(names) - {PROJECT}
+        stored_at = measurements.last_stored_at(history, theirs, pack.period)
+        is_outdated = recipient in served and bool(stored_at and stored_at > served[recipient])
+        if theirs and (recipient not in served or is_outdated):
+            readers_of[frozenset(names), is_outdated].append(recipient)
     with history.transaction():
-        for their_models, recipients in readers_of.items():
-            message = channel.compose(pack_notice(pack.about(their_models)), recipients)
+        for (their_models, is_corrected), recipients in readers_of.items():
+            notice = pack_notice(replace(pack.about(their_models), is_corrected=is_corrected))
+            message = channel.compose(notice, recipients)
             addressed = Addressed(channel.name, recipients, message)
             outbox.queue(history, kind, pack.period.end, now(), addressed)
 
@@ -101,12 +121,13 @@ def _read_pack(project: Project, models: Sequence[Model], history: History, peri
 
 
 def _model_pack(project: Project, model: Model, history: History, period: Period) -> ModelPack:
-    overview = _overview(project, model, history, period)
-    return replace(
-        overview,
-        previous=_overview(project, model, history, period.previous()),
-        worst_nights=_worst_nights(history, overview),
-    )
+    """A damaged row leaves its model, or its model's period before, as not measured."""
+    previous = overview = ModelPack(model, due=period.days(), done=[], parts=[], alerts=[])
+    with history.skipping_damage(f"A row of {model.name}"):
+        found = _overview(project, model, history, period)
+        overview = replace(found, worst_nights=_worst_nights(history, found))
+        previous = _overview(project, model, history, period.previous())
+    return replace(overview, previous=previous)
 
 
 def _overview(project: Project, model: Model, history: History, period: Period) -> ModelPack:
@@ -114,6 +135,9 @@ def _overview(project: Project, model: Model, history: History, period: Period) 
     # Nights are due from the first one measured, or from the start if there is none at all.
     began = measurements.first_day(history, model.name) or period.start
     latest = model.day_of(yesterday(project.timezone))
+    if is_removed(project, model):
+        last = measurements.latest_with_rows(history, model.name)
+        latest = last.period_end if last else began
     due = [
         day
         for day in period.days()
@@ -129,6 +153,11 @@ def _overview(project: Project, model: Model, history: History, period: Period) 
         parts=_sums_by_baseline(history, headers),
         alerts=alerts.seen_during(history, model.name, period),
         daily=daily,
+        signals=[
+            Status(level)
+            for level in (SignalLevel.CRITICAL, SignalLevel.WARNING)
+            if results.having(history, [h.id for h in headers.values()], results.with_signal(level))
+        ],
     )
 
 

@@ -1,4 +1,4 @@
-"""Look at the job from outside: has each night run, and has its mail gone?"""
+"""Look at the job from outside: has each night run, and has its news reached someone?"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,14 +6,15 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from psi_jobs.alerts.records import Alert
+from psi_jobs.alerts.records import Alert, Severity
 from psi_jobs.config.project import Project
 from psi_jobs.domain.periods import last_complete_day
+from psi_jobs.domain.problems import Problem
 from psi_jobs.errors import UsageError
-from psi_jobs.history import alerts, nights, outbox
+from psi_jobs.history import alerts, nights, outbox, owed
 from psi_jobs.history.database import History
-from psi_jobs.history.opening import open_history
 from psi_jobs.history.outbox import WaitingDelivery
+from psi_jobs.jobs.ownership import open_own_history
 
 
 class LastRun(NamedTuple):
@@ -33,6 +34,9 @@ class JobHealth:
     runs: list[LastRun]
     alerts: Sequence[Alert] = ()
     undelivered: Sequence[WaitingDelivery] = ()
+    unreported: Sequence[str] = ()  # the models that were measured, with no report after that
+    untold: Sequence[Alert] = ()  # critical, and no message about them has reached anyone
+    damage: Sequence[Problem] = ()
 
     @property
     def overdue(self) -> list[str]:
@@ -40,7 +44,7 @@ class JobHealth:
 
     @property
     def is_healthy(self) -> bool:
-        return not self.overdue and not any(mail.attempts for mail in self.undelivered)
+        return not any((self.overdue, self.undelivered, self.unreported, self.untold, self.damage))
 
 
 def due_night(project: Project, moment: datetime) -> date:
@@ -55,13 +59,28 @@ def due_night(project: Project, moment: datetime) -> date:
 def job_health(project: Project, moment: datetime) -> JobHealth:
     due = due_night(project, moment)
     try:
-        with open_history(project, create=False) as history:
-            runs = [_last_run(history, model.name) for model in project.models]
-            return JobHealth(due, runs, alerts.open_alerts(history), outbox.waiting(history))
+        with open_own_history(project, create=False) as history:
+            return _read_health(project, history, due)
     except UsageError:  # with no history, every model is overdue
         return JobHealth(due, [LastRun(model.name) for model in project.models])
 
 
-def _last_run(history: History, model: str) -> LastRun:
-    last = nights.latest(history, model)
-    return LastRun(model, last.night, last.outcome, last.finished_at) if last else LastRun(model)
+def _read_health(project: Project, history: History, due: date) -> JobHealth:
+    latest = {model.name: nights.latest(history, model.name) for model in project.models}
+    untold = {
+        event.alert.id: event.alert
+        for event in owed.still_owed(history)
+        if event.alert and event.asks_for_action and event.level is Severity.CRITICAL
+    }
+    return JobHealth(
+        due=due,
+        runs=[
+            LastRun(name, last.night, last.outcome, last.finished_at) if last else LastRun(name)
+            for name, last in latest.items()
+        ],
+        alerts=alerts.open_alerts(history),
+        undelivered=outbox.waiting(history),
+        unreported=[name for name, last in latest.items() if last and not last.reported_at],
+        untold=list(untold.values()),
+        damage=history.damage,
+    )

@@ -19,10 +19,12 @@ from psi_jobs.domain.results import Result, Status, Verdict
 from psi_jobs.domain.signals import SignalBasis
 from psi_jobs.domain.usual import LearntFrom
 from psi_jobs.history import baselines, codec, days, measurements, usual
+from psi_jobs.history.damage import UNREADABLE
 from psi_jobs.history.database import History
 from psi_jobs.history.measurements import MeasurementHeader, StoredBasis
 from psi_jobs.history.opening import open_history
 from psi_jobs.history.usual import UsualHeader
+from psi_jobs.jobs.review.models import reviewable
 from psi_jobs.jobs.review.recount import recount_days
 from psi_jobs.learning import learn_usual
 from psi_jobs.stats.judge import NEARLY_ALL_POOLED, NEW_LEVELS_POOLED, judge, judge_feature
@@ -54,6 +56,7 @@ def verify(project: Project, names: Sequence[str], period: Period, recount: bool
     """
     verification = Verification()
     with open_history(project, create=False) as history:
+        reviewable(project, history, names)  # which refuses a name that never was a model's
         headers = measurements.every_header(history, names, period)
         _recompute(history, headers, verification)
         for model in project.select(names) if recount else ():
@@ -97,7 +100,7 @@ def _recompute(
                 baseline = baseline_with(header.baseline_id, basis.limits_id if basis else None)
             found = list(_differences(header, measured, baseline, basis, window))
             verification.results += len(measured.results)
-        except codec.UNREADABLE as error:
+        except UNREADABLE as error:
             found = [f"its stored rows cannot be read ({type(error).__name__})"]
         where = f"{header.model}, {header.period}{' (superseded)' if header.superseded_at else ''}"
         verification.differences += [f"{where}: {difference}" for difference in found]

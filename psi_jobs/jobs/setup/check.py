@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -20,21 +20,24 @@ from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import Failure, Kind
 from psi_jobs.domain.usual import LearntFrom
 from psi_jobs.errors import ConfigError, PsiError
-from psi_jobs.history import baselines, days, usual
+from psi_jobs.history import days, usual
 from psi_jobs.history.opening import connect_history, is_absent_file, sqlite_file, stored_format
 from psi_jobs.history.tables import REVISION
+from psi_jobs.jobs.baseline.choice import choose_baseline
 from psi_jobs.jobs.baseline.days import count_baseline_days
-from psi_jobs.jobs.baseline.definition import definition_of, reasons_to_refit
+from psi_jobs.jobs.baseline.definition import definition_of
 from psi_jobs.jobs.baseline.fit import fit_baseline
 from psi_jobs.jobs.baseline.plan import BaselinePlan, plan_baseline, refuse_mistyped_exclusions
 from psi_jobs.jobs.dates import refuse_overlap
 from psi_jobs.jobs.notify.folder import ReportsFolder
+from psi_jobs.jobs.ownership import refuse_anothers
 from psi_jobs.jobs.setup.rehearse import NO_DAYS, rehearse
 from psi_jobs.jobs.sources import model_source
 from psi_jobs.phrases import listing, one_line, plural
 from psi_jobs.report.environment import check_templates
 from psi_jobs.report.omissions import omissions, read_from_text
 from psi_jobs.warehouse.counting import rows_by_day
+from psi_jobs.warehouse.source import Source
 
 TEST_NOTICE = Notice(
     "[PSI] Test message",
@@ -85,6 +88,7 @@ def _try_history(project: Project) -> str:
         with connect_history(project) as history:
             found = stored_format(history)
             if found == REVISION:
+                refuse_anothers(project, history, is_draft=True)
                 return f"Reached, format {found}."
             if not history.can_create_tables():
                 message = "Its login may not create tables. Grant CREATE."
@@ -101,29 +105,36 @@ def _try_reports(project: Project) -> str:
     return f"Reports go to {folder}."
 
 
-def _frozen_baseline(project: Project, model: Model) -> tuple[Baseline | None, dict[date, Counts]]:
+def _frozen_baseline(
+    project: Project, model: Model, live: Source, day: date
+) -> tuple[Baseline | None, dict[date, Counts]]:
     """Return the baseline in use, and any of its days that history has.
 
     It is read without a migration. Every format so far stores baselines in the same way.
     """
-    with suppress(PsiError):  # history has a line of its own
-        if not is_absent_file(project):
-            with connect_history(project) as history:
+    with ExitStack() as stack:
+        found = None
+        with suppress(PsiError):  # history has a line of its own
+            if not is_absent_file(project):
+                history = stack.enter_context(connect_history(project))
                 found = stored_format(history)
-                latest = baselines.latest(history, model.name) if found else None
-                if latest and not reasons_to_refit(project, model, latest):
-                    learnt = usual.latest(history, latest.id) if found == REVISION else None
-                    if learnt and learnt.learnt_from == LearntFrom.BASELINE:
-                        return latest, days.read_many(history, learnt.day_ids)
-                    return latest, {}
-    return None, {}
+        if not found:
+            return None, {}
+        choice = choose_baseline(project, model, history, live, day, found == REVISION)
+        if choice.problem:
+            raise PsiError(choice.problem.key.kind, choice.problem.message)
+        if choice.baseline and found == REVISION:
+            learnt = usual.latest(history, choice.baseline.id)
+            if learnt and learnt.learnt_from == LearntFrom.BASELINE:
+                return choice.baseline, days.read_many(history, learnt.day_ids)
+        return choice.baseline, {}
 
 
 def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> str:
     day = model.day_of(night)
     refuse_overlap(model, model.period(day))
-    baseline, its_days = _frozen_baseline(project, model)
     with model_source(project, model) as source:
+        baseline, its_days = _frozen_baseline(project, model, source, day)
         if baseline:
             columns = source.features(Period(day, day))
             refuse_mistyped_exclusions(project, model, columns, baseline.columns)
@@ -159,7 +170,7 @@ def _try_channel(project: Project, channel: Channel, send_test: bool) -> str:
         with channel.session():
             return f"The server answers. {channel.sender} will write to {listing(recipients)}."
     if refused := channel.send_now(TEST_NOTICE, recipients):
-        refusals = (f"{recipient} was refused: {why}." for recipient, why in refused.items())
+        refusals = (f"{recipient} was refused: {why.reason}." for recipient, why in refused.items())
         raise PsiError(Failure.MAIL, " ".join(refusals))
     return f"A test message went to {listing(recipients)}."
 

@@ -1,6 +1,7 @@
 import pytest
 
-from psi_jobs.alerts.settings import describe_changes, recorded_settings
+from psi_jobs.alerts.settings import find_edits, recorded_settings
+from psi_jobs.config.model import Model
 from tests.support.builders import model
 
 
@@ -22,4 +23,13 @@ from tests.support.builders import model
 )
 def test_an_edit_in_words(edit, sentences):
     before, after = recorded_settings(model()), recorded_settings(model(**edit))
-    assert list(describe_changes(before, after)) == sentences
+    assert [edit.sentence for edit in find_edits(before, after)] == sentences
+
+
+def test_a_setting_that_is_added_later_is_news_by_default():
+    class Later(Model):
+        snooze: bool = False
+
+    later = Later.model_validate(model().model_dump(exclude_unset=True) | {"snooze": True})
+    (edit,) = find_edits(recorded_settings(model()), recorded_settings(later))
+    assert (edit.is_harmless, edit.changes) == (False, {"snooze": (None, True)})

@@ -5,15 +5,17 @@ from alembic import op
 
 
 def add_accountability() -> None:
-    op.create_table(
+    project = op.create_table(
         "psi_project",
         sa.Column("id", sa.Integer(), primary_key=True, autoincrement=False),
         sa.Column("file", sa.Text(), nullable=False),
         sa.Column("models", sa.JSON(), nullable=False),
         sa.Column("readers", sa.JSON(), nullable=False),
         sa.Column("warehouses", sa.JSON(), nullable=False),
+        sa.Column("email", sa.JSON()),
         sa.Column("last_report", sa.Date()),
     )
+    _describe_the_last_night(project)
     for table, column in (
         ("psi_nights", sa.Column("undated_rows", sa.BigInteger())),
         ("psi_nights", sa.Column("reported_at", sa.DateTime(timezone=True))),
@@ -33,3 +35,13 @@ def add_accountability() -> None:
     op.create_index("psi_events_day", "psi_events", ["day"])
     op.execute("UPDATE psi_nights SET reported_at = finished_at")
     op.execute("UPDATE psi_events SET is_owed = TRUE WHERE reported_on IS NULL")
+
+
+def _describe_the_last_night(project: sa.Table) -> None:
+    """So that the next night notices a model that has gone, and takes no report for a lost one."""
+    nights = sa.table("psi_nights", sa.column("model"), sa.column("night", sa.Date))
+    connection = op.get_bind()
+    if last := connection.scalar(sa.select(sa.func.max(nights.c.night))):
+        models = connection.scalars(sa.select(nights.c.model).where(nights.c.night == last)).all()
+        known = {"id": 1, "models": list(models), "last_report": last}
+        connection.execute(project.insert(), known | {"file": "", "readers": [], "warehouses": []})

@@ -14,6 +14,7 @@ from psi_jobs.domain.bin_table import BinTable, is_same_figure
 from psi_jobs.domain.method import Rules
 from psi_jobs.history import codec
 from psi_jobs.history.bin_sets import number_bin_sets
+from psi_jobs.history.damage import UNREADABLE
 from psi_jobs.history.database import History, Row
 from psi_jobs.history.packed_counts import pack_counts, unpack_counts
 
@@ -73,7 +74,7 @@ def _sound_bins(row: Row) -> BinTable | None:
             stored == fresh
             or all(is_same_figure(*pair) for pair in zip(stored, fresh, strict=True))
         )
-    except codec.UNREADABLE:
+    except UNREADABLE:
         return None
     return table if is_sound else None
 
@@ -83,7 +84,7 @@ def _convert_day(history: History, day_id: int, baseline_id: int) -> None:
     try:
         packed = pack_counts(history, baseline_id, codec.load_counts(text))
         reads_back = codec.json_text(unpack_counts(history, baseline_id, packed)) == text
-    except codec.UNREADABLE:
+    except UNREADABLE:
         return
     if reads_back:
         history.run(_SET_COUNTS.bindparams(day=day_id, counts=packed))

@@ -38,7 +38,9 @@ def plan(tonight, measured, rows_now=(), **settings):
 
 
 def test_an_ordinary_night_measures_only_itself():
-    assert plan(3, [header(1), header(2)], {1: 100, 2: 100}) == DayPlan(day(3), [], [], set(), [])
+    assert plan(3, [header(1), header(2)], {1: 100, 2: 100}) == DayPlan(
+        day(3), [], [], set(), [], []
+    )
 
 
 def test_missed_days_are_caught_up_as_far_as_the_limit():
