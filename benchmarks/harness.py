@@ -109,6 +109,8 @@ class Project(NamedTuple):
 
         def restore() -> None:
             history.unlink(missing_ok=True)
+            # A report of a night that history lacks would be reported as a loss.
+            shutil.rmtree(self.folder / "reports", ignore_errors=True)
             if existed:
                 shutil.copy(saved, history)
                 os.sync()  # or the first commit would wait for the whole copy to reach the disk

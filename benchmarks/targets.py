@@ -18,6 +18,7 @@ from psi_jobs.history.opening import open_history
 from psi_jobs.jobs.sources import model_source
 from psi_jobs.warehouse.counting import count_days
 from psi_jobs.warehouse.source import Source
+from psi_jobs.warehouse.wanted import Counting
 from tests.support.databases import Database
 
 MILLION = 1_000_000
@@ -43,7 +44,7 @@ def counting_step(project: Project, repeats: int = 5) -> tuple[float, float]:
         baseline = baselines.latest(history, "m0")
 
     def count(source: Source) -> Any:
-        return count_days(source, baseline.features, (), period, baseline.counts)
+        return count_days(source, Counting.on(baseline, baseline.features), period)
 
     def add_up(source: Source) -> Any:
         sums = (sa.func.sum(sa.column(name)) for name in baseline.features)
