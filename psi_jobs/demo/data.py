@@ -147,3 +147,12 @@ def write_warehouse(path: Path, last_night: date) -> None:
             days = days_of(period, last_night, random)
             frame = pd.concat(pd.DataFrame(generate(random, day)) for day in days)
             connection.from_df(frame).create(table)
+
+
+def flip_signs(path: Path, day: date) -> None:
+    """Break one column of a day's load in place. Doing it again mends it."""
+    with duckdb.connect(path) as connection:
+        connection.execute(
+            "UPDATE screening_hits SET tokens_matched = -tokens_matched WHERE day_key = ?",
+            [int(f"{day:%Y%m%d}")],
+        )

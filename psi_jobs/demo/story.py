@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from psi_jobs.config.load import load_project
 from psi_jobs.config.project import Project
-from psi_jobs.demo.data import FIRST_NIGHT, baseline_period, write_warehouse
+from psi_jobs.demo.data import FIRST_NIGHT, baseline_period, flip_signs, write_warehouse
 from psi_jobs.demo.mailbox import mailbox
 from psi_jobs.domain.periods import DAY, Period, last_complete_day
 from psi_jobs.domain.problems import Failure
@@ -35,6 +35,7 @@ ACKNOWLEDGEMENTS = {
     4: ("pep_flag", 21, "The PEP list vendor has confirmed an outage. Screening by hand."),
 }
 REFIT_AGO = 25
+BAD_LOAD_AGO = 18  # it is mended the next day, so its alert is corrected
 
 
 class Demo(NamedTuple):
@@ -108,7 +109,8 @@ def _clear(folder: Path) -> None:
 
 def _build(folder: Path, last: date, history: str, smtp: str, airflow_url: str | None) -> Project:
     log.info("Generating a synthetic warehouse")
-    write_warehouse(folder / "warehouse.duckdb", last)
+    warehouse = folder / "warehouse.duckdb"
+    write_warehouse(warehouse, last)
     baseline = baseline_period(last)
 
     def configure(screening_baseline: Period) -> Project:
@@ -129,6 +131,8 @@ def _build(folder: Path, last: date, history: str, smtp: str, airflow_url: str |
             project = configure(Period.ending(night - DAY, 14))
             reason = "The matching engine was upgraded and revalidated."
             refit(project, project.model("screening"), reason, REVIEWER, night)
+        if ago in (BAD_LOAD_AGO, BAD_LOAD_AGO - 1):
+            flip_signs(warehouse, last - BAD_LOAD_AGO * DAY)
         for problem in run_night(project, project.models, night).job_problems:
             raise PsiError(problem.key.kind, problem.message)
         if ago in ACKNOWLEDGEMENTS:
