@@ -260,6 +260,10 @@ def test_categoricals_and_segments_share_their_scans(each, queries):
     queries.clear()
     assert each.run().status == 0
     scans = [query for query in queries if "1 = 0" not in query and "LIMIT 1 " not in f"{query} "]
+    # The search for rows without a time reads no feature.
+    (undated,) = (query for query in scans if "1981-01-01" in query)
+    assert not re.search(r"\b[cx]\d", undated)
+    scans.remove(undated)
     # DuckDB reads its numeric columns in two halves, at once.
     assert len(scans) <= (3 if each.warehouse.name == "duckdb" else 2)
     # One query must also be one pass: the table is the outer side of its join.
