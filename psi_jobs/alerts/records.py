@@ -134,4 +134,3 @@ class LoggedEvent(Event):
     recorded_at: datetime | None = None
     reported_on: date | None = None  # the night whose report first had it
     reported_at: datetime | None = None
-    is_owed: bool = False  # no message that tells of it has reached anyone

@@ -156,7 +156,6 @@ def _load_event(row: Row, alert: Alert | None) -> LoggedEvent:
         until=row.until,
         day=row.day,
         details=dict(row.details or {}),
-        is_owed=row.is_owed,
         id=row.id,
         recorded_at=row.recorded_at,
         reported_on=row.reported_on,
