@@ -11,7 +11,7 @@ from typing import Any
 
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
-from psi_jobs.config.secrets import place_of, without_passwords
+from psi_jobs.config.secrets import place_of, stored_form
 
 Record = dict[str, Any]  # its keys are dotted, as in "baseline.start"
 
@@ -57,6 +57,6 @@ def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
         elif not isinstance(value, str):
             yield key, value
         elif name == "query":
-            yield key, without_passwords(" ".join(value.split()))
+            yield key, stored_form(value)
         else:
             yield key, place_of(value) if "://" in value else value

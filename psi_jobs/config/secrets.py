@@ -33,6 +33,11 @@ def without_passwords(query: str) -> str:
     return _IN_QUERY.sub(r"\1***", query)
 
 
+def stored_form(query: str) -> str:
+    """Return a query as history keeps it, so that only a change of its words is an edit."""
+    return without_passwords(" ".join(query.split()))
+
+
 def without_login(url: str) -> str:
     """Return the server and database that a URL points at."""
     return re.sub(r"://(?!/)[^@]*@", "://", url).partition("?")[0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
-from psi_jobs.config.secrets import without_login, without_passwords
+from psi_jobs.config.secrets import stored_form, without_login
 from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.names import find_name
@@ -25,7 +25,7 @@ def definition_of(project: Project, model: Model) -> dict[str, Any]:
     source = {
         "warehouse": baseline.warehouse and without_login(baseline.warehouse),
         "table": rows.table,
-        "query": rows.query and without_passwords(" ".join(rows.query.split())),
+        "query": rows.query and stored_form(rows.query),
         "file": baseline.file,
         "decimal": baseline.file and baseline.decimal,
         "period": baseline.period and str(baseline.period),
