@@ -1,9 +1,10 @@
 """What a check is given to look at."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline, Feature
@@ -36,6 +37,15 @@ class Observations:
     undated: Mapping[date, UndatedRows] = field(default_factory=dict)  # on tonight's day only
     # The baseline's own last days, while they are recent enough to have been copied.
     baseline_days: Mapping[date, Counts] = field(default_factory=dict)
+
+    @property
+    def known_days(self) -> Mapping[date, Counts]:
+        """The counts of the nights and of the baseline's last days. Each is read when asked for."""
+        return ChainMap(*cast(list[dict[date, Counts]], [self.counts, self.baseline_days]))
+
+    def known_during(self, period: Period) -> dict[date, Counts]:
+        known = self.known_days
+        return {day: known[day] for day in period.days() if day in known}
 
     def days_of(self, feature: str, segment: str, period: Period) -> dict[date, FeatureCounts]:
         """Return a feature's counts on each day of the period that had any, oldest first."""

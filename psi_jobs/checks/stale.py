@@ -1,14 +1,12 @@
 """Check that the rows are new. A copied day or a stuck feed has the counts of an earlier day."""
 
-from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from typing import cast
 
 from psi_jobs.checks.evidence import Evidence
 from psi_jobs.domain.counts import WHOLE, Counts
 from psi_jobs.domain.method import Rules
-from psi_jobs.domain.periods import Period
+from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.domain.problems import AlertKey, Kind, Policy, Problem, Scope
 from psi_jobs.domain.signals import MONTH_DAYS, WEEK_DAYS
 from psi_jobs.stats.noise import adjusted_alpha
@@ -33,25 +31,25 @@ class Kinds(Kind):
 
 
 def find_problems(evidence: Evidence) -> Iterator[Problem]:
-    observed = evidence.observed
-    days = ChainMap(*cast(list[dict[date, Counts]], [observed.counts, observed.baseline_days]))
-    if problem := _judge(evidence, Part(WHOLE), days):
+    tonight = evidence.period.end
+    last_week = evidence.observed.known_during(Period.ending(tonight, 1 + WEEK_DAYS))
+    if problem := _judge(evidence, Part(WHOLE), last_week):
         yield problem
         return
-    parts = [Part(segment) for segment in days[evidence.period.end] if segment != WHOLE]
+    parts = [Part(segment) for segment in last_week[tonight] if segment != WHOLE]
     parts += [Part(WHOLE, feature) for feature in evidence.features]
-    yield from filter(None, (_judge(evidence, part, days) for part in parts))
+    yield from filter(None, (_judge(evidence, part, last_week) for part in parts))
 
 
-def _judge(evidence: Evidence, part: Part, days: Mapping[date, Counts]) -> Problem | None:
+def _judge(evidence: Evidence, part: Part, last_week: Mapping[date, Counts]) -> Problem | None:
     model, tonight = evidence.model, evidence.period.end
     chances = evidence.baseline.usual.repeats.get(part.segment, {}).get(part.feature)
-    if (chances and min(chances) == 1) or not (original := repeated_day(part, tonight, days)):
+    if (chances and min(chances) == 1) or not (original := repeated_day(part, tonight, last_week)):
         return None
-    run = _run_of_repeats(part, tonight, days)
+    run = _run_of_repeats(part, tonight, evidence.observed.known_days)
     if chances is None:
-        before = Period(Period.ending(tonight, MONTH_DAYS).start, run[-1]).days()[:-1]
-        chances = learn_chances(part, {day: days[day] for day in before if day in days})
+        before_the_run = Period(Period.ending(tonight, MONTH_DAYS).start, run[-1] - DAY)
+        chances = learn_chances(part, evidence.observed.known_during(before_the_run))
 
     chance = 1.0
     for day in run:

@@ -151,9 +151,8 @@ def _is_repeated(evidence: Evidence) -> bool:
     if not are_enough or factor == 1:
         return False
     # The baseline's equal bins often share a factor by themselves, so recent days are asked too.
-    known = observed.counts, observed.baseline_days
-    recent = (days[d] for days in known for d in Period.ending(day, WEEK_DAYS).days() if d in days)
-    others = chain([evidence.baseline.counts], recent)
+    recent = observed.known_during(Period.ending(day, WEEK_DAYS))
+    others = [evidence.baseline.counts, *recent.values()]
     return any(math.gcd(*_nonzero_counts(other)) % factor for other in others)
 
 
