@@ -88,11 +88,9 @@ def calm_in(measurement: Measurement, keys: Collection[AlertKey]) -> dict[AlertK
     suspected = {problem.key for problem in measurement.problems}
     gaps = {problem.policy.gap for problem in measurement.problems}
 
-    hiding = [problem for problem in measurement.problems if problem.policy.hides_change]
-
     def was_looked_for(key: AlertKey) -> bool:
         is_about_values = key.kind.policy.scope is Scope.VALUES
-        if is_about_values and any(one.hides(key.feature, key.segment) for one in hiding):
+        if is_about_values and measurement.hides_change_in(key.feature, key.segment):
             return False
         if key.kind is DRIFT:
             return statuses.get((key.feature, key.segment), Status.NO_DATA).is_measured

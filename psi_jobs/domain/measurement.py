@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.periods import Period
-from psi_jobs.domain.problems import Gap, Problem
+from psi_jobs.domain.problems import AlertKey, Gap, Problem
 from psi_jobs.domain.results import Result
 from psi_jobs.domain.signals import SignalBasis
 
@@ -32,6 +33,16 @@ class Measurement:
     @property
     def certain_problems(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.is_certain]
+
+    def hides_change_in(self, feature: str, segment: str) -> bool:
+        """Say whether one of its problems leaves that result unable to show a change."""
+        return any(
+            key.feature in ("", feature) and key.segment in (WHOLE, segment) for key in self._hiding
+        )
+
+    @cached_property
+    def _hiding(self) -> list[AlertKey]:
+        return [problem.key for problem in self.certain_problems if problem.policy.hides_change]
 
     @property
     def whole(self) -> list[Result]:

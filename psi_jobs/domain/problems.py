@@ -168,8 +168,3 @@ class Problem(NamedTuple):
     @property
     def policy(self) -> Policy:
         return self.key.kind.policy
-
-    def hides(self, feature: str, segment: str) -> bool:
-        """Say whether it leaves that result unable to show a change."""
-        covers = self.key.feature in ("", feature) and self.key.segment in (WHOLE, segment)
-        return self.policy.hides_change and self.is_certain and covers

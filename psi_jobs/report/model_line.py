@@ -41,11 +41,12 @@ class ModelLine:
 
     @cached_property
     def checked(self) -> int:
-        problems = self.night.measurement.problems if self.night.measurement else ()
-        hiding = [problem for problem in problems if problem.policy.hides_change]
+        measurement = self.night.measurement
+        if measurement is None:
+            return 0
         return sum(
             result.verdict.status.is_conclusive
-            and not any(problem.hides(result.feature, WHOLE) for problem in hiding)
+            and not measurement.hides_change_in(result.feature, WHOLE)
             for result in self.results
         )
 
