@@ -176,10 +176,10 @@ def _finish(
             # Reading these first lets readers hear tonight of a damaged row among them.
             alerts.open_alerts(history)
             owed.still_owed(history)
-            summary.project_problems = [*lost_nights(project, history, night), *history.damage]
+            reported = ReportsFolder(project).nights_reported()
+            summary.project_problems = [*lost_nights(history, night, reported), *history.damage]
             record_project_state(project, history, night, summary.project_problems)
-            last_report = max([night, *ReportsFolder(project).nights_reported()])
-            take_stock(project, history, night, last_report)
+            take_stock(project, history, night, last_report=max([night, *reported]))
             summary.delivery = notify(project, history, night)
     summary.delivery = summary.delivery.then(DeliveryResult(problems=history.damage))
 

@@ -82,7 +82,8 @@ def _send_all(
 ) -> DeliveryResult:
     """Each message is marked as soon as the server takes it, so a crash repeats one at most."""
     queue = deque(list(group) for _, group in groupby(waiting, lambda delivery: delivery.message))
-    known_gone = {one.recipient for one in waiting if outbox.is_gone(history, one.recipient)}
+    recipients = {delivery.recipient for delivery in waiting}
+    known_gone = {recipient for recipient in recipients if outbox.is_gone(history, recipient)}
     sent, failures = 0, []
     gone: dict[str, str] = {}
     while queue:

@@ -49,11 +49,10 @@ def record_project_state(
         folder.remove_outage_note(missed_night)
 
 
-def lost_nights(settings: RuntimeSettings, history: History, night: date) -> list[Problem]:
+def lost_nights(history: History, night: date, reported: Sequence[date]) -> list[Problem]:
     """Find reports of nights that history has never heard of. It was emptied, or restored."""
     previous = nights.latest_night(history, before=night) or date.min
     last_report = stored_project.load(history).last_report or previous
-    reported = ReportsFolder(settings).nights_reported()
     lost = [one for one in reported if previous < one < night or one > last_report]
     if not lost:
         return []
