@@ -73,7 +73,7 @@ def read_counts(history: History, day_id: int) -> Counts:
         return unpack_counts(history, stored.baseline_id, stored.counts)
 
 
-def set_aside(history: History, day_id: int) -> date | None:
+def supersede_damaged(history: History, day_id: int) -> date | None:
     """Supersede a damaged row, so that its day is counted again. Return that day, if it will be."""
     table = tables.day_counts
     in_use = (table.c.id == day_id) & table.c.superseded_at.is_(None) & ~table.c.is_baseline

@@ -256,7 +256,7 @@ messages = Table(
     Column("queued_at", Instant, nullable=False),
     Column("content", sa.LargeBinary, nullable=False),
     Column("channel", Text, nullable=False, server_default="email"),
-    Column("event_ids", sa.JSON, nullable=False, server_default="[]"),  # those that it tells first
+    Column("event_ids", sa.JSON, nullable=False, server_default="[]"),  # the owed ones in it
     Index("psi_messages_night", "kind", "night"),
 )
 

@@ -20,11 +20,11 @@ from psi_jobs.phrases import listing
 @contextmanager
 def open_own_history(settings: RuntimeSettings, create: bool = True) -> Iterator[History]:
     with open_history(settings, create) as history:
-        refuse_anothers(settings, history)
+        refuse_if_not_own(settings, history)
         yield history
 
 
-def refuse_anothers(settings: RuntimeSettings, history: History, is_draft: bool = False) -> None:
+def refuse_if_not_own(settings: RuntimeSettings, history: History, is_draft: bool = False) -> None:
     """A draft may be an edited copy of the project's file, which is being tried."""
     owner = stored_project.load(history)
     if owner.file and _is_another(owner, settings, is_draft):

@@ -15,7 +15,8 @@ from psi_jobs.history.database import History
 from psi_jobs.history.measurements import MeasurementHeader, StoredBasis
 from psi_jobs.jobs.night.count import CountedDays
 
-_OF_TODAY = {"exclude", "overrides", "cutoffs", "importance", "score"}
+# These name today's features, which that day may not have had.
+_NOT_CARRIED_BACK = {"exclude", "overrides", "cutoffs", "importance", "score"}
 
 
 def measure_as_then(
@@ -44,7 +45,9 @@ def _model_then(
     on_breach = set(basis.on_breach) if basis else {result.feature for result in whole}
     methods = {result.feature: (result.rules, result.feature in on_breach) for result in whole}
     ((commonest, _),) = Counter(methods.values()).most_common(1)
-    values = model.model_dump(exclude_unset=True, exclude=_OF_TODAY) | _as_settings(*commonest)
+    values = model.model_dump(exclude_unset=True, exclude=_NOT_CARRIED_BACK) | _as_settings(
+        *commonest
+    )
     values |= {
         "features": list(methods),
         "window_days": header.period.length,

@@ -81,14 +81,14 @@ def _fill(
     outcome: BackfillResult,
 ) -> None:
     headers = measurements.headers(history, model.name, period)
-    is_done = {day for day, header in headers.items() if header.is_complete and mode is Mode.FILL}
-    ends = [day for day in period.days() if day not in is_done]
+    skipped = {day for day, header in headers.items() if header.is_complete and mode is Mode.FILL}
+    ends = [day for day in period.days() if day not in skipped]
     have_results = {day for day in ends if day in headers and headers[day].row_count}
     as_then = set() if mode is Mode.RESTATE else have_results
     as_now = [day for day in ends if day not in as_then]
     if as_now:
         refuse_overlap(model, Period(model.period(as_now[0]).start, as_now[-1]))
-    done = outcome.already_there = len(is_done)
+    done = outcome.already_there = len(skipped)
     if not ends:
         return
 

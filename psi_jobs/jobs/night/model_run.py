@@ -66,7 +66,7 @@ def run_model(
             try:
                 return _measure(project, model, history, night, moves_alerts, keeper, lost_days)
             except DamagedRow as damage:
-                return measure([*lost_days, _set_aside(history, model, night, damage)])
+                return measure([*lost_days, _give_up_day(history, model, night, damage)])
 
         try:
             header = measurements.header_on(history, model.name, model.day_of(night))
@@ -123,10 +123,10 @@ def _measure(
     return evaluate_plan(history, model, plan, counted, earlier.measured, problems)
 
 
-def _set_aside(history: History, model: Model, night: date, damage: DamagedRow) -> date:
+def _give_up_day(history: History, model: Model, night: date, damage: DamagedRow) -> date:
     """A day's counts can be made again. Any other damage stops the model."""
     with history.transaction():
-        day = days.set_aside(history, damage.day_id) if damage.day_id else None
+        day = days.supersede_damaged(history, damage.day_id) if damage.day_id else None
         if day is None:
             raise damage
         reason = f"{damage} It was set aside, and {day} is counted again."

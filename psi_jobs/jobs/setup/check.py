@@ -30,7 +30,7 @@ from psi_jobs.jobs.baseline.fit import fit_baseline
 from psi_jobs.jobs.baseline.plan import BaselinePlan, plan_baseline, refuse_mistyped_exclusions
 from psi_jobs.jobs.dates import refuse_overlap
 from psi_jobs.jobs.notify.folder import ReportsFolder
-from psi_jobs.jobs.ownership import refuse_anothers
+from psi_jobs.jobs.ownership import refuse_if_not_own
 from psi_jobs.jobs.setup.rehearse import NO_DAYS, rehearse
 from psi_jobs.jobs.sources import model_source
 from psi_jobs.phrases import listing, one_line, plural
@@ -88,7 +88,7 @@ def _try_history(project: Project) -> str:
         with connect_history(project) as history:
             found = stored_format(history)
             if found == REVISION:
-                refuse_anothers(project, history, is_draft=True)
+                refuse_if_not_own(project, history, is_draft=True)
                 return f"Reached, format {found}."
             if not history.can_create_tables():
                 message = "Its login may not create tables. Grant CREATE."
