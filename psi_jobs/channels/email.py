@@ -10,9 +10,10 @@ from psi_jobs.alerts.audience import Audience
 from psi_jobs.channels.base import Channel, Send
 from psi_jobs.channels.mime import mime_message, without_attachment
 from psi_jobs.channels.smtp import smtp_session
-from psi_jobs.config.airflow_connections import smtp_settings
+from psi_jobs.channels.smtp_connection import smtp_settings
+from psi_jobs.config.mail import Email
 from psi_jobs.config.model import Model
-from psi_jobs.config.project import Email, RuntimeSettings
+from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.domain.measurement import PROJECT
 from psi_jobs.domain.messages import Message, Notice
 

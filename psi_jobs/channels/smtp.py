@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from psi_jobs.channels.base import Send
-from psi_jobs.config.project import Smtp
+from psi_jobs.config.mail import Smtp
 from psi_jobs.domain.messages import Refusal, Refused
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, summarise

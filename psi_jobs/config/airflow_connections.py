@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from pydantic import ValidationError
 from sqlalchemy import URL
 
-from psi_jobs.config.project import Smtp
 from psi_jobs.errors import ConfigError, summarise
 
 # Extras that steer Airflow's own hooks, and that a driver would reject.
@@ -14,37 +12,7 @@ _HOOK_EXTRAS = {"cursor", "client", "iam", "redshift", "aws_conn_id", "sqlalchem
 _FILE_CONNECTIONS = ("sqlite", "duckdb")
 
 
-def smtp_settings(configured: Smtp) -> Smtp:
-    """Return the settings as they are, or those of the Airflow connection that they name."""
-    if not configured.connection:
-        return configured
-    connection = _airflow_connection(configured.connection)
-    extra = connection.extra_dejson
-
-    def is_on(key: str) -> bool:
-        return str(extra.get(key)).lower() in ("true", "1", "yes")
-
-    if connection.port == 465 or (is_on("disable_tls") and not is_on("disable_ssl")):
-        security = "tls"
-    else:
-        security = "none" if is_on("disable_tls") else "starttls"
-    settings = {
-        "host": connection.host,
-        "port": connection.port,
-        "username": connection.login or None,
-        "password": connection.password or None,
-        "security": extra.get("security", security),
-        "ca_file": extra.get("ca_file", configured.ca_file),
-        "timeout_seconds": extra.get("timeout", configured.timeout_seconds),
-    }
-    try:
-        return Smtp.model_validate(settings)
-    except ValidationError as error:
-        reason = error.errors()[0]["msg"]
-        raise ConfigError(f"Airflow connection {configured.connection!r}: {reason}") from None
-
-
-def _airflow_connection(conn_id: str) -> Any:
+def airflow_connection(conn_id: str) -> Any:
     from airflow.sdk import Connection
     from airflow.sdk.execution_time import task_runner
 
@@ -63,7 +31,7 @@ def _airflow_connection(conn_id: str) -> Any:
 
 
 def connection_url(conn_id: str) -> URL:
-    connection = _airflow_connection(conn_id)
+    connection = airflow_connection(conn_id)
     # Built from the parts: Airflow's own URI uses a scheme that SQLAlchemy rejects.
     extra = connection.extra_dejson
     scheme = extra.get("sqlalchemy_scheme") or connection.conn_type

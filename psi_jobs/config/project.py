@@ -2,70 +2,27 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, SecretStr, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from psi_jobs.config import limits
 from psi_jobs.config.document import Document
-from psi_jobs.config.fields import Address, Addresses, Cron, Mistake, Section, WebAddress, Zone
+from psi_jobs.config.fields import Mistake, WebAddress
+from psi_jobs.config.mail import Email
 from psi_jobs.config.model import Model
-from psi_jobs.config.urls import AIRFLOW, DatabaseUrl, HistoryUrl
-from psi_jobs.errors import ConfigError, UsageError, conceal
+from psi_jobs.config.schedule import ScheduleSettings
+from psi_jobs.config.urls import DatabaseUrl, HistoryUrl
+from psi_jobs.errors import ConfigError, UsageError
 from psi_jobs.phrases import suggestion
 
 
-class Smtp(Section):
-    """The mail server, and how to log in to it."""
-
-    host: str | None = Field(None, min_length=1)
-    port: int | None = Field(None, ge=1, le=65535, description="Default 587; tls 465; none 25.")
-    security: Literal["starttls", "tls", "none"] = "starttls"
-    username: str | None = None
-    password: SecretStr | None = None
-    ca_file: str | None = Field(None, description="A private CA's certificate, in PEM.")
-    timeout_seconds: float = Field(30, gt=0)
-    connection: str | None = Field(None, description="An Airflow connection, instead of `host`.")
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        conceal(self.password.get_secret_value() if self.password else None)
-        if bool(self.host) == bool(self.connection):
-            raise ValueError("give a `host`, or write `smtp: airflow:<conn_id>`.")
-        if bool(self.username) != bool(self.password):
-            raise ValueError("give both `username` and `password`, or neither.")
-        return self
-
-
-def _smtp_shorthand(value: Any) -> Any:
-    if isinstance(value, str) and value.startswith(AIRFLOW):
-        return {"connection": value.removeprefix(AIRFLOW)}
-    return value
-
-
-class Email(Section):
-    """Who gets the email, and through which server."""
-
-    sender: Address = Field(alias="from")
-    to: Addresses = Field([], description="Readers of every model that names none of its own.")
-    critical_to: Addresses = Field([], description="Extra readers, for critical alerts only.")
-    smtp: Annotated[Smtp, BeforeValidator(_smtp_shorthand, json_schema_input_type=Smtp | str)]
-    every_night: bool = Field(False, description="Send even when nothing has changed.")
-
-
-class RuntimeSettings(Section):
+class RuntimeSettings(ScheduleSettings):
     """What the job needs to start and to report, even when the models are misconfigured."""
 
     history: HistoryUrl = Field("sqlite:///history.db", description="SQLite or PostgreSQL.")
     reports: str = Field("reports", description="The folder that each night's report goes to.")
     templates: str | None = Field(None, description="A folder of templates that replace ours.")
-    timezone: Zone = Field("UTC", description="Defines a day.")
-    schedule: Cron = Field("0 2 * * *", description="When psi_nightly runs, in `timezone`.")
-    monthly_schedule: Cron = Field("0 8 3 * *", description="When psi_monthly runs.")
-    retries: int = Field(2, ge=0, le=20, description="Airflow's further tries of a model.")
-    retry_minutes: float = Field(15, ge=0, le=720, description="The wait between tries.")
-    task_timeout_minutes: float = Field(120, gt=0, description="Airflow's limit for one try.")
-    overdue_hours: float = Field(6, gt=0, description="When `status` calls a night overdue.")
     airflow_url: WebAddress | None = Field(None, description="For the email's links to Airflow.")
     email: Email | None = None
 

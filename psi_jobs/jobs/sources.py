@@ -8,11 +8,11 @@ from psi_jobs.config.project import Project
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.names import find_name
 from psi_jobs.errors import PsiError
-from psi_jobs.warehouse.connection import open_warehouse
 from psi_jobs.warehouse.engines import engine_for
 from psi_jobs.warehouse.files import SUFFIXES, file_query
 from psi_jobs.warehouse.keeper import WarehouseKeeper
 from psi_jobs.warehouse.layouts import open_source, with_settings
+from psi_jobs.warehouse.opening import open_warehouse
 from psi_jobs.warehouse.source import Source, SourceSettings
 
 

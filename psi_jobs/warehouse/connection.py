@@ -8,16 +8,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 
-from psi_jobs.config.connections import missing_driver, parse_url
 from psi_jobs.config.secrets import without_passwords
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, summarise
-from psi_jobs.warehouse.engines import engine_for
 from psi_jobs.warehouse.engines.base import Engine
 from psi_jobs.warehouse.failures import TornRead, query_failure
 from psi_jobs.warehouse.sql import Query, Sql
@@ -108,7 +105,7 @@ class Warehouse:
             return [work(self, part) for part in parts]
 
         def on_own_connection(part: T) -> R:
-            with _connect(self.connection.engine, self.engine, self.timeout) as other:
+            with connect(self.connection.engine, self.engine, self.timeout) as other:
                 return work(other, part)
 
         with ThreadPoolExecutor(self.workers) as pool:
@@ -127,29 +124,8 @@ class Warehouse:
         return read()
 
 
-def locate_warehouse(configured: str, folder: Path) -> tuple[Engine, sa.URL]:
-    url = parse_url(configured)
-    engine = engine_for(url.drivername)
-    return engine, engine.locate(url, folder)
-
-
 @contextmanager
-def open_warehouse(configured: str, folder: Path, timeout: float) -> Iterator[Warehouse]:
-    engine, located = locate_warehouse(configured, folder)
-    with engine.opening(located, folder) as (url, connect_args):
-        try:
-            connector = sa.create_engine(url, connect_args=connect_args, poolclass=sa.NullPool)
-        except (ImportError, sa.exc.NoSuchModuleError):
-            raise missing_driver(url, engine.extra) from None
-        try:
-            with _connect(connector, engine, timeout) as warehouse:
-                yield warehouse
-        finally:
-            connector.dispose()
-
-
-@contextmanager
-def _connect(connector: sa.Engine, engine: Engine, timeout: float) -> Iterator[Warehouse]:
+def connect(connector: sa.Engine, engine: Engine, timeout: float) -> Iterator[Warehouse]:
     try:
         warehouse = Warehouse(connector.connect(), engine, timeout)
         warehouse.begin()

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from psi_jobs.warehouse.connection import Warehouse, open_warehouse
+from psi_jobs.warehouse.connection import Warehouse
+from psi_jobs.warehouse.opening import open_warehouse
 
 
 class WarehouseKeeper(ExitStack):

@@ -12,7 +12,8 @@ from psi_jobs.alerts.records import Change, Event, State
 from psi_jobs.alerts.settings import edit_event, removal_of
 from psi_jobs.channels.base import Channel
 from psi_jobs.channels.email import EmailChannel
-from psi_jobs.config.project import Email, Project, RuntimeSettings
+from psi_jobs.config.mail import Email
+from psi_jobs.config.project import Project, RuntimeSettings
 from psi_jobs.config.provenance import provenance
 from psi_jobs.domain.measurement import PROJECT
 from psi_jobs.domain.messages import Notice

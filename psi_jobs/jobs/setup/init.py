@@ -16,9 +16,9 @@ from psi_jobs.errors import PsiError, UsageError
 from psi_jobs.jobs.setup.airflow_files import DAG_FILE, ENVIRONMENT_FILE, environment_script
 from psi_jobs.jobs.setup.propose import Proposal, is_usable_time, propose, time_candidates
 from psi_jobs.report.environment import render_builtin
-from psi_jobs.warehouse.connection import open_warehouse
 from psi_jobs.warehouse.engines import engine_for
 from psi_jobs.warehouse.layouts import open_source, with_settings
+from psi_jobs.warehouse.opening import open_warehouse
 from psi_jobs.warehouse.source import Source, SourceSettings
 from psi_jobs.warehouse.sql import split_name
 

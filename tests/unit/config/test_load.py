@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from psi_jobs.config.load import load_project, load_valid_sections
-from psi_jobs.warehouse.connection import locate_warehouse
+from psi_jobs.warehouse.opening import locate_warehouse
 from tests.support.bank import psi_jobs
 
 CLEAN = """\
