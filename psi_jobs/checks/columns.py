@@ -105,7 +105,7 @@ def match_columns(
         if known_as is ColumnType.FORMATTED_TEXT and holds is ColumnType.TEXT:
             message = f"{name} holds {known_as}, such as 1,250.00, so it was not checked."
             problems.append(Problem(AlertKey(Kinds.UNREADABLE, name), message))
-        elif holds.can_be_feature:
+        elif holds.can_be_feature and not (known_as and holds is ColumnType.EMPTY):
             message = f"{name} is not in the baseline, so it is not monitored."
             problems.append(Problem(AlertKey(Kinds.NEW, name), message))
     return ColumnMatch(countable, problems)

@@ -18,6 +18,7 @@ class ColumnType(StrEnum):
     ZONED = "timestamp with a zone"
     OTHER = "JSON, binary or another type"
     EMPTY = "nothing but NULL"
+    NOT_GRANTED = "values that this login may not read"
     # No warehouse declares these. A baseline's values show them.
     NUMERIC_TEXT = "numbers stored as text"
     FORMATTED_TEXT = "numbers stored as text that cannot be read as they are"

@@ -7,20 +7,24 @@ from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.names import find_name
+from psi_jobs.domain.periods import Period
 from psi_jobs.errors import PsiError
 from psi_jobs.warehouse.engines import engine_for
 from psi_jobs.warehouse.files import SUFFIXES, file_query
 from psi_jobs.warehouse.keeper import WarehouseKeeper
-from psi_jobs.warehouse.layouts import open_source, with_settings
+from psi_jobs.warehouse.layouts import for_any_day, open_source, with_settings
 from psi_jobs.warehouse.opening import open_warehouse
 from psi_jobs.warehouse.source import Source, SourceSettings
 
 
 @contextmanager
 def model_source(
-    project: Project, model: Model, keeper: WarehouseKeeper | None = None
+    project: Project,
+    model: Model,
+    keeper: WarehouseKeeper | None = None,
+    recent: Period | None = None,
 ) -> Iterator[Source]:
-    """Open the model's own rows."""
+    """Open the model's own rows. With `recent`, opening them reads no row of any other day."""
     settings = SourceSettings(
         model.name,
         model.table,
@@ -29,6 +33,7 @@ def model_source(
         project.timezone,
         model.time_column_zone,
         model.long,
+        recent,
     )
     url = model.warehouse or project.warehouse
     connect = keeper.open if keeper else open_warehouse
@@ -41,7 +46,7 @@ def baseline_source(
     project: Project, model: Model, live: Source, features: dict[str, ColumnType]
 ) -> Iterator[Source]:
     """Open the baseline's rows. A file is read with the types of the model's `features`."""
-    baseline = model.baseline
+    baseline, live = model.baseline, for_any_day(live)
     settings = live.settings._replace(
         time_column=baseline.time_column or model.time_column,
         stored_zone=baseline.time_column_zone or model.time_column_zone,
@@ -49,6 +54,7 @@ def baseline_source(
     if not baseline.is_separate and settings == live.settings:
         yield live
         return
+    settings = settings._replace(recent=None)
 
     def config_error_for(key: str, why: str) -> PsiError:
         return project.mistake(model, ["baseline", key], f"in the baseline, {why}")

@@ -1,49 +1,46 @@
-"""Find out what each column of a table or query holds."""
+"""Find out what each column of a table or query holds, without reading its rows."""
 
 from __future__ import annotations
 
 import re
-from datetime import date, datetime
-from decimal import Decimal
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
 from psi_jobs.domain.columns import ColumnType
-from psi_jobs.domain.names import find_name
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError
-from psi_jobs.warehouse.sql import Query, column, integer, split_name
+from psi_jobs.warehouse.sql import Query, column, integer
 
 if TYPE_CHECKING:
     from psi_jobs.warehouse.connection import Warehouse
-    from psi_jobs.warehouse.engines.base import Engine
 
-ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(?P<zone>Z|[+-][\d:]+)?)?")
+# Patterns for the names of types, in lower case. The first that matches decides.
+TypeNames = tuple[tuple[str, ColumnType], ...]
 
-_TYPE_BY_SQL_NAME = (
+_USUAL_TYPE_NAMES: TypeNames = (
     (r".*[\])]\]|.*\[\d*\]|(array|map|row|struct|union)\b.*", ColumnType.OTHER),
     (r"u?(tiny|small|big|huge)?int(eger)?", ColumnType.INTEGER),
     (r"real|float", ColumnType.REAL),
-    (r"double|decimal.*", ColumnType.DOUBLE),
-    (r"(varchar|char|enum)\b.*", ColumnType.TEXT),
+    (r"double|(decimal|numeric).*", ColumnType.DOUBLE),
+    (r"(n?varchar|n?char|string|enum)\b.*", ColumnType.TEXT),
     (r"interval( day to second)?", ColumnType.DURATION),
     (r"boolean", ColumnType.BOOLEAN),
     (r"date", ColumnType.DATE),
     (r"timestamp.* with time zone", ColumnType.ZONED),
-    (r"timestamp.*", ColumnType.TIMESTAMP),
+    (r"timestamp.*|datetime", ColumnType.TIMESTAMP),
+    (r'void|unknown|"null"', ColumnType.EMPTY),
 )
-_TYPE_BY_PYTHON_TYPE = {
-    bool: ColumnType.BOOLEAN,
-    int: ColumnType.INTEGER,
-    float: ColumnType.DOUBLE,
-    Decimal: ColumnType.DOUBLE,
-    str: ColumnType.TEXT,
-    date: ColumnType.DATE,
-    datetime: ColumnType.TIMESTAMP,
-    type(None): ColumnType.EMPTY,
-}
+
+
+class Column(NamedTuple):
+    """What a warehouse says of one column."""
+
+    name: str
+    holds: ColumnType
+    decimals: int | None = None  # how many it keeps, if it rounds to any
+    is_in_doubt: bool = False  # only its values can show what it holds
 
 
 class DriverColumn(NamedTuple):
@@ -52,34 +49,31 @@ class DriverColumn(NamedTuple):
     name: str
     type_code: Any
     size: Any
+    precision: int | None
     scale: int | None
 
 
-class Described(NamedTuple):
-    """A table or query, and what the driver says of its columns."""
-
-    relation: sa.FromClause
-    table: str | None
-    columns: list[DriverColumn]
-
-
-def describe(
-    warehouse: Warehouse, relation: sa.FromClause, table: str | None
-) -> dict[str, ColumnType]:
-    columns = driver_columns(warehouse, relation)
-    names = [entry.name for entry in columns]
+def describe(warehouse: Warehouse, relation: sa.FromClause, table: str | None) -> list[Column]:
+    """`table` is the relation's name, unless it is a query."""
+    engine = warehouse.engine
+    grants = engine.column_grants(warehouse, table) if table else {}
+    readable = [name for name, is_granted in grants.items() if is_granted]
+    # Where a grant covers only some columns, even a query for no rows must name them.
+    entries = list(map(column, readable)) or [sa.literal_column("*")]
+    columns = engine.columns(warehouse, no_rows_of(relation, *entries), table)
+    names = [one.name for one in columns]
     if len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
         raise PsiError(Failure.QUERY_FAILED, f"The query gives two columns called {repeated!r}.")
-    types = warehouse.engine.column_types(warehouse, Described(relation, table, columns))
-    return dict(zip(names, types, strict=True))
+    withheld = (name for name, is_granted in grants.items() if readable and not is_granted)
+    return [*columns, *(Column(name, ColumnType.NOT_GRANTED) for name in withheld)]
 
 
-def driver_columns(warehouse: Warehouse, relation: sa.FromClause) -> list[DriverColumn]:
-    with warehouse.result(no_rows_of(relation, sa.text("*"))) as result:
+def driver_columns(warehouse: Warehouse, query: Query) -> list[DriverColumn]:
+    with warehouse.result(query) as result:
         return [
-            DriverColumn(name, type_code, size, scale)
-            for name, type_code, _, size, _, scale, *_ in result.cursor.description
+            DriverColumn(name, type_code, size, precision, scale)
+            for name, type_code, _, size, precision, scale, *_ in result.cursor.description
         ]
 
 
@@ -87,71 +81,20 @@ def no_rows_of(relation: sa.FromClause, *entries: Any) -> Query:
     return sa.select(*entries).select_from(relation).where(integer(1) == integer(0))
 
 
-def first_value(warehouse: Warehouse, relation: sa.FromClause, name: str) -> Any:
-    """Return any one value of the column that is not NULL, if it has one."""
-    value = column(name)
-    rows = warehouse.rows(sa.select(value).select_from(relation).where(value.is_not(None)).limit(1))
-    return rows[0][0] if rows else None
+def fixed_point(name: str, scale: int | None) -> Column:
+    """Describe a NUMBER, on an engine where that is also the type of whole numbers."""
+    return Column(name, ColumnType.DOUBLE, scale) if scale else Column(name, ColumnType.INTEGER)
 
 
-def types_by_sql_name(described: Described) -> list[ColumnType]:
-    """Read the types from a driver whose type codes are names, such as DECIMAL(18, 2)."""
-    return [_type_named(str(entry.type_code).lower()) for entry in described.columns]
+def typed_by_name(name: str, type_name: str, own_names: TypeNames) -> Column:
+    """Read a type such as DECIMAL(18, 2). An engine's `own_names` come before the usual ones."""
+    return Column(name, *_type_named(type_name.lower(), own_names))
 
 
 @cache
-def _type_named(name: str) -> ColumnType:
-    for pattern, holds in _TYPE_BY_SQL_NAME:
+def _type_named(name: str, own_names: TypeNames) -> tuple[ColumnType, int | None]:
+    for pattern, holds in (*own_names, *_USUAL_TYPE_NAMES):
         if re.fullmatch(pattern, name, re.DOTALL):
-            return holds
-    return ColumnType.OTHER
-
-
-def reflected_types(warehouse: Warehouse, described: Described) -> list[ColumnType]:
-    """Take a column's declared type where it has one, and otherwise the type of a value."""
-    declared: dict[str, Any] = {}
-    if described.table:
-        *schema, table = split_name(described.table)
-        with warehouse.guarded():
-            found = sa.inspect(warehouse.connection).get_columns(table, ".".join(schema) or None)
-        declared = {entry["name"]: entry["type"] for entry in found}
-    dates_are_text = bool(warehouse.engine.text_instant)
-
-    def type_of(name: str) -> ColumnType:
-        match = find_name(name, declared)
-        holds = declared_type(warehouse.engine, declared[match]) if match else None
-        if holds and not (holds is ColumnType.TEXT and dates_are_text):
-            return holds
-        value = first_value(warehouse, described.relation, name)
-        if dates_are_text and isinstance(value, str) and ISO_TIME.fullmatch(value):
-            return ColumnType.DATE
-        return holds or _type_of_value(value)
-
-    return [type_of(entry.name) for entry in described.columns]
-
-
-def _type_of_value(value: Any) -> ColumnType:
-    if getattr(value, "tzinfo", None):
-        return ColumnType.ZONED
-    return _TYPE_BY_PYTHON_TYPE.get(type(value), ColumnType.OTHER)
-
-
-def declared_type(engine: Engine, declared: Any) -> ColumnType | None:
-    """Translate a type that SQLAlchemy has reflected. Return None if none was declared."""
-    if isinstance(declared, sa.types.NullType):
-        return None
-    name = type(declared).__name__.upper()
-    if (
-        (name == "TIMESTAMP" and engine.timestamp_has_zone)
-        or getattr(declared, "timezone", False)
-        or name.endswith(("_TZ", "_LTZ", "OFFSET"))
-    ):
-        return ColumnType.ZONED
-    if name.startswith("TIMESTAMP"):
-        return ColumnType.TIMESTAMP
-    if name.endswith("MONEY"):
-        return ColumnType.DOUBLE
-    try:
-        return _TYPE_BY_PYTHON_TYPE.get(declared.python_type, ColumnType.OTHER)
-    except NotImplementedError:
-        return ColumnType.OTHER
+            scale = re.fullmatch(r"(?:decimal|numeric)\(\d+, ?(\d+)\)", name)
+            return holds, int(scale[1]) if scale else None
+    return ColumnType.OTHER, None

@@ -17,7 +17,7 @@ from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, summarise
 from psi_jobs.warehouse.engines.base import Engine
 from psi_jobs.warehouse.failures import TornRead, query_failure
-from psi_jobs.warehouse.sql import Query, Sql
+from psi_jobs.warehouse.sql import Sql, Statement
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -63,14 +63,14 @@ class Warehouse:
             if timer:
                 timer.cancel()
 
-    def render(self, query: Query) -> str:
+    def render(self, query: Statement) -> str:
         statement = self.sql.render(query)
         if log.isEnabledFor(logging.DEBUG):
             log.debug("%s", without_passwords(statement))
         return statement
 
     @contextmanager
-    def result(self, query: Query) -> Iterator[sa.CursorResult[*tuple[Any, ...]]]:
+    def result(self, query: Statement) -> Iterator[sa.CursorResult[*tuple[Any, ...]]]:
         statement, options = self.render(query), {"no_parameters": True}
         with (
             self.guarded(),
@@ -78,7 +78,7 @@ class Warehouse:
         ):
             yield result
 
-    def rows(self, query: Query) -> Sequence[Sequence[Any]]:
+    def rows(self, query: Statement) -> Sequence[Sequence[Any]]:
         def read() -> Sequence[Sequence[Any]]:
             with self.result(query) as result:
                 # Straight from the driver: SQLAlchemy would only wrap each row.

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.stats.levels import MOST_LEVELS
 from psi_jobs.warehouse.grouping import Group, Grouping, level_text
-from psi_jobs.warehouse.sql import Expression, Query, integer
+from psi_jobs.warehouse.sql import Expression, Query, Sql, integer
 
 
 @dataclass
@@ -46,25 +46,29 @@ def count_levels(
             by_feature[tuple(row[: grouping.width + 1])].append(row)
         for keys, of_feature in by_feature.items():
             name = names[first + keys[-1]]
-            _add_rows(counted[name][grouping.group_of(keys)], of_feature, types[name])
+            _add_rows(
+                counted[name][grouping.group_of(keys)], of_feature, types[name], warehouse.sql
+            )
     return counted
 
 
-def _add_rows(seen: RowsByLevel, rows: Iterable[Sequence[Any]], holds: ColumnType) -> None:
+def _add_rows(
+    seen: RowsByLevel, rows: Iterable[Sequence[Any]], holds: ColumnType, sql: Sql
+) -> None:
     is_number = holds.is_number
     for row in rows:
         level, is_folded, count = row[-3:]
         seen.rows += int(count)
         if not is_folded:
             is_plain_text = isinstance(level, str) and not is_number
-            seen.levels[level if is_plain_text else level_text(level, holds)] += int(count)
+            seen.levels[level if is_plain_text else level_text(sql, level, holds)] += int(count)
 
 
 def plan_level_query(grouping: Grouping, types: Mapping[str, ColumnType]) -> Query:
     """Plan a query for the rows in each group, feature and level.
 
-    All but each day's commonest levels are folded into one row. A level's place counts the levels
-    that are at least as common as itself. So ties stay or go together, and no collation decides
+    All but each day's commonest levels are folded into one row. A level stays if it has more rows
+    than the first for which there is no room. So ties stay or go together, and no collation decides
     between them.
     """
     source, zero, one = grouping.source, integer(0), integer(1)
@@ -86,17 +90,21 @@ def plan_level_query(grouping: Grouping, types: Mapping[str, ColumnType]) -> Que
         )
     once = sa.case((stands_for_level, one), else_=zero)
     totals = sa.select(*counted.c, total.label("total"), once.label("once")).subquery("psi_totals")
-    place = sa.func.sum(totals.c.once).over(
-        partition_by=day_and_feature(totals), order_by=totals.c.total.desc()
+    place = sa.func.row_number().over(
+        partition_by=day_and_feature(totals), order_by=[totals.c.once.desc(), totals.c.total.desc()]
     )
     placed = sa.select(*totals.c, place.label("place")).subquery("psi_places")
-    is_kept = placed.c.v1.is_(None) | (placed.c.place <= integer(MOST_LEVELS))
+    has_no_room = (placed.c.once == one) & (placed.c.place > integer(MOST_LEVELS))
+    too_few = sa.func.max(sa.case((has_no_room, placed.c.total), else_=zero))
+    too_few_rows = too_few.over(partition_by=day_and_feature(placed)).label("too_few")
+    ranked = sa.select(*placed.c, too_few_rows).subquery("psi_ranks")
+    is_kept = ranked.c.v1.is_(None) | (ranked.c.total > ranked.c.too_few)
     folded = sa.select(
-        *grouping.keys(placed),
-        placed.c.v0,
-        sa.case((is_kept, placed.c.v1)).label("v1"),
+        *grouping.keys(ranked),
+        ranked.c.v0,
+        sa.case((is_kept, ranked.c.v1)).label("v1"),
         sa.case((is_kept, zero), else_=one).label("folded"),
-        placed.c.n,
+        ranked.c.n,
     ).subquery("psi_folded")
     *keys, count = folded.c
     return sa.select(*keys, sa.func.sum(count)).group_by(*keys)

@@ -11,9 +11,10 @@ import sqlalchemy as sa
 
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import DAY, Period
-from psi_jobs.warehouse.columns import ISO_TIME
 from psi_jobs.warehouse.engines.base import Engine
 from psi_jobs.warehouse.sql import Expression, Snippet, binary_search, integer
+
+ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(?P<zone>Z|[+-][\d:]+)?)?")
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,22 @@ class DayFilter:
             return self.time < self.midnight(period.start + (day + 1) * DAY)
 
         return binary_search(period.length, is_by_end_of, integer)
+
+
+def keyed_during(
+    engine: Engine, value: Expression, column_type: ColumnType, period: Period
+) -> Expression | None:
+    """Match a period's rows in every spelling of a day that such a column could have."""
+    spellings = ["%Y%m%d"] if column_type.is_number else ["'%Y%m%d'", "'%Y-%m-%d'"]
+    if engine.text_instant:  # there any column may hold any type
+        spellings = ["%Y%m%d", "'%Y%m%d'", "'%Y-%m-%d'"]
+    elif column_type is ColumnType.EMPTY:
+        return None
+
+    def spelt(pattern: str) -> DayFilter:
+        return DayFilter(value, lambda day: sa.literal_column(day.strftime(pattern)))
+
+    return sa.or_(*(spelt(pattern).during(period) for pattern in spellings))
 
 
 def make_day_filter(

@@ -75,7 +75,7 @@ def _typed_query(
     decimal: str | None,
 ) -> str:
     try:
-        headers = list(describe(warehouse, rows, None))
+        headers = [one.name for one in describe(warehouse, rows, None)]
         cells, readings = _cells(warehouse, rows, headers), {}
         for header, cell in cells.items():
             if time_column and find_name(header, [time_column]):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from psi_jobs.phrases import listing
 from psi_jobs.stats.levels import number_level
 from psi_jobs.warehouse.aggregates import Cuts
 from psi_jobs.warehouse.source import Source
-from psi_jobs.warehouse.sql import Expression, Query
+from psi_jobs.warehouse.sql import Expression, Query, Sql
 
 Group = tuple[Any, ...]  # the day's number, then each segment column's value
 # For each group, one array: its rows, then the cells of each numeric feature in turn.
@@ -38,16 +39,11 @@ def cell_offsets(features: Sequence[NumericColumn]) -> list[int]:
     return list(accumulate((len(feature.cuts) + 2 for feature in features), initial=1))
 
 
-def decoded(value: str | bytes) -> str:
-    """Some engines compare text exactly only as bytes, and so return it as bytes."""
-    return value if isinstance(value, str) else bytes(value).decode(errors="replace")
-
-
-def level_text(value: Any, column_type: ColumnType) -> str | None:
+def level_text(sql: Sql, value: Any, column_type: ColumnType) -> str | None:
     """Return the level for an engine's text. As numbers, 7, 7.0 and 7.0E0 are one level."""
     if value is None:
         return None
-    text = decoded(value)
+    text = sql.decoded(value)
     if not column_type.is_number:
         return text
     if whole := re.fullmatch(r"(-?\d+)(\.0*)?", text):
@@ -91,7 +87,10 @@ class Grouping:
         if keys not in self._group_by_keys:
             day, values = (int(keys[0]), keys[1:]) if self.days > 1 else (0, keys)
             types = (self.source.columns[name] for name in self.segments)
-            self._group_by_keys[keys] = (day, *map(level_text, values, types))
+            self._group_by_keys[keys] = (
+                day,
+                *map(partial(level_text, self.source.sql), values, types),
+            )
         return self._group_by_keys[keys]
 
     def too_many_segments(self) -> PsiError:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import Period
 from psi_jobs.warehouse.count_levels import RowsByLevel, count_levels
-from psi_jobs.warehouse.grouping import Grouping, decoded
+from psi_jobs.warehouse.grouping import Grouping
 from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.sql import column
 
@@ -52,5 +52,5 @@ def profile_levels(
             level = source.level(name, types[name])
             query = source.rows_of(source.select(period, level).where(level.is_not(None)), name)
             found = source.warehouse.rows(query.limit(SAMPLE_ROWS))
-            examples |= {decoded(value) for (value,) in found}
+            examples |= {source.sql.decoded(value) for (value,) in found}
         yield name, LevelProfile(levels, rows, list(examples))

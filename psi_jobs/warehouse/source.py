@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import sqlalchemy as sa
 
@@ -18,16 +18,16 @@ from psi_jobs.domain.precision import Precision
 from psi_jobs.errors import PsiError
 from psi_jobs.phrases import suggestion
 from psi_jobs.stats.fit import Values
-from psi_jobs.warehouse.columns import driver_columns, first_value
 from psi_jobs.warehouse.connection import Warehouse
-from psi_jobs.warehouse.day_filter import DayFilter, make_day_filter
+from psi_jobs.warehouse.day_filter import DayFilter, keyed_during, make_day_filter
+from psi_jobs.warehouse.peek import first_value
 from psi_jobs.warehouse.sql import Expression, Query, Sql, choose, column
 
 if TYPE_CHECKING:
     from psi_jobs.warehouse.grouping import Group, GroupCells, Grouping, NumericColumn
 
 # In a query that has a row for each feature, this says which feature a row is for.
-POSITION = column("psi_position")
+POSITION: Expression = sa.column("psi_position")
 
 ConfigErrorFor = Callable[[str, str], PsiError]
 ValueFilter = Callable[[Expression], Expression]
@@ -43,6 +43,7 @@ class SourceSettings(NamedTuple):
     timezone: str
     stored_zone: str | None = None
     long: LongLayout | None = None
+    recent: Period | None = None  # where to look, if values must show what a column holds
 
 
 @dataclass
@@ -54,6 +55,8 @@ class Source(ABC):
     relation: sa.FromClause
     columns: dict[str, ColumnType]
     config_error_for: ConfigErrorFor  # words a mistake, given the setting's key and the reason
+    decimals: Mapping[str, int | None] = field(default_factory=dict)
+    is_typed_by_values: bool = False  # whether a column's type came from the rows that were seen
 
     doubles_per_value: ClassVar[int] = 1  # how many numbers are fetched to read one value
 
@@ -77,12 +80,23 @@ class Source(ABC):
                 self.warehouse.engine,
                 column(name),
                 self.columns[name],
-                lambda: first_value(self.warehouse, self.relation, name),
+                lambda: self._example_time(name),
                 self.settings.timezone,
                 self.settings.stored_zone,
             )
         except ValueError as advice:
             raise self.config_error_for("time_column", f"{name!r} {advice}") from None
+
+    def _example_time(self, name: str) -> Any:
+        """All the rows are searched only if the recent days have none."""
+        rows, recent = sa.select().select_from(self.relation), self.settings.recent
+        engine, holds = self.warehouse.engine, self.columns[name]
+        is_recent = keyed_during(engine, column(name), holds, recent) if recent else None
+        if is_recent is not None:
+            found = first_value(self.warehouse, rows.where(is_recent), name)
+            if found is not None:
+                return found
+        return first_value(self.warehouse, rows, name)
 
     def select(self, period: Period | None, *entries: Expression) -> Query:
         """Select from the period's rows, or from all of them."""
@@ -96,12 +110,7 @@ class Source(ABC):
     def precision_of(self, feature: str) -> Precision:
         """Return how the column that holds this feature's numbers rounds them."""
         name = self.column_of(feature)
-        return Precision(self.columns.get(name) is ColumnType.REAL, self._decimals.get(name))
-
-    @cached_property
-    def _decimals(self) -> dict[str, int | None]:
-        described = driver_columns(self.warehouse, self.relation)
-        return {one.name: self.warehouse.engine.decimal_places(one) for one in described}
+        return Precision(self.columns.get(name) is ColumnType.REAL, self.decimals.get(name))
 
     def column_as_level(self, name: str) -> Expression:
         """Return a column as text that compares exactly, to group by."""

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Expression = sa.ColumnElement[Any]
 Query = sa.Select[*tuple[Any, ...]]
+Statement = sa.ClauseElement  # a query, or a Snippet for a command such as DESCRIBE
 HASH_RANGE = 2**20
 NUMBER_PATTERN = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9][0-9]?)? *$"
 
@@ -28,7 +29,7 @@ class Snippet(Expression):
 
     inherit_cache = False
 
-    def __init__(self, template: str, *operands: Expression) -> None:
+    def __init__(self, template: str, *operands: sa.ClauseElement) -> None:
         self.template = template
         self.operands = operands
 
@@ -51,13 +52,17 @@ class Sql:
         self.dialect.paramstyle, self.dialect.positional = "named", False
         self.dialect.identifier_preparer = self.dialect.preparer(self.dialect)
 
-    def render(self, query: Query) -> str:
+    def render(self, query: Statement) -> str:
         return str(query.compile(dialect=self.dialect, compile_kwargs={"literal_binds": True}))
 
     def table(self, name: str) -> sa.FromClause:
         *schema, table = split_name(name)
         quoted = ".".join(map(self.dialect.identifier_preparer.quote, schema))
         return sa.table(table, schema=sa.quoted_name(quoted, quote=False) if schema else None)
+
+    def spelt(self, table: str) -> str:
+        """Return a table's name as it stands in a query."""
+        return str(self.dialect.identifier_preparer.format_table(self.table(table)))
 
     def double(self, value: Expression, holds: ColumnType = ColumnType.DOUBLE) -> Expression:
         holds = ColumnType.NUMERIC_TEXT if holds is ColumnType.TEXT else holds
@@ -98,7 +103,31 @@ class Sql:
             value = sa.case((value.is_(None), sa.null()), (truth, "true"), else_="false")
         elif column_type in (ColumnType.REAL, ColumnType.MONEY, ColumnType.DURATION):
             value = self.double(value, column_type)
+        if column_type in (ColumnType.REAL, ColumnType.DOUBLE):
+            value = Snippet(self.engine.number_text, value)
         return Snippet(f"({self.engine.text})", value)
+
+    def decoded(self, level: str | bytes) -> str:
+        """Some engines compare text exactly only as bytes, and so return it as bytes."""
+        if isinstance(level, str):
+            return level
+        return bytes(level).decode(self.engine.text_encoding, errors="replace")
+
+    def constants(self, *entries: Expression) -> Query:
+        """Select one row that comes from no table."""
+        query = sa.select(*entries)
+        return query.select_from(sa.text(self.engine.one_row)) if self.engine.one_row else query
+
+    def numbered(self, count: int, names: Sequence[Expression] = ()) -> sa.Subquery:
+        """Build a small table of `psi_position` from 0, with `psi_name` if names are given."""
+        rows = [
+            self.constants(
+                integer(at).label("psi_position"),
+                *([names[at].label("psi_name")] if names else []),
+            )
+            for at in range(count)
+        ]
+        return (sa.union_all(*rows) if count > 1 else rows[0]).subquery("psi_features")
 
     def row_hash(self, columns: Sequence[Expression]) -> Expression | None:
         if self.engine.row_hash is None:
@@ -113,10 +142,14 @@ def split_name(name: str) -> list[str]:
     return [quoted.replace('""', '"') or ticked or bare for quoted, ticked, bare in parts] or [name]
 
 
-def subquery(select: str) -> sa.FromClause:
+def subquery(select: str) -> sa.Subquery:
+    return verbatim(select).subquery("psi_source")
+
+
+def verbatim(select: str) -> sa.TextualSelect:
     # The line break ends a trailing comment; the escapes keep `:word` from becoming a parameter.
     text = re.sub(r";\s*(--[^\n']*\s*)*$", "", select.strip()).replace(":", r"\:")
-    return sa.text(f"{text}\n").columns().subquery("psi_source")
+    return sa.text(f"{text}\n").columns()
 
 
 def column(name: str) -> Expression:
@@ -152,15 +185,3 @@ def binary_search(
 def choose(position: Expression, options: Sequence[Expression]) -> Expression:
     """Pick the option at `position`, counting from 0."""
     return binary_search(len(options), lambda at: position <= integer(at), options.__getitem__)
-
-
-def numbered(count: int, names: Sequence[Expression] = ()) -> sa.Subquery:
-    """Build a small table of `psi_position` from 0, with `psi_name` if names are given."""
-    rows = [
-        sa.select(
-            integer(at).label("psi_position"),
-            *([names[at].label("psi_name")] if names else []),
-        )
-        for at in range(count)
-    ]
-    return (sa.union_all(*rows) if count > 1 else rows[0]).subquery("psi_features")

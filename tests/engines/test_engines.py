@@ -16,6 +16,9 @@ from psi_jobs.warehouse.engines.base import Engine
 from tests.support.bank import Bank, counts, day
 from tests.support.hard_columns import KNOWN_VALUES, OVERRIDES, awkward, hard_columns, levels
 
+# The catalogue, a query for no rows, and a look at the first few.
+READS_FEW_ROWS = r"pg_attribute|^SHOW|system.columns|1 = 0|LIMIT (1|100)\b"
+
 
 def assert_like_numpy(done, pairs, **settings):
     frames = (pd.DataFrame({name: sides[at] for name, sides in pairs.items()}) for at in (0, 1))
@@ -259,7 +262,7 @@ def test_categoricals_and_segments_share_their_scans(each, queries):
     each.run()
     queries.clear()
     assert each.run().status == 0
-    scans = [query for query in queries if "1 = 0" not in query and "LIMIT 1 " not in f"{query} "]
+    scans = [query for query in queries if not re.search(READS_FEW_ROWS, query)]
     # The search for rows without a time reads no feature.
     (undated,) = (query for query in scans if "1981-01-01" in query)
     assert not re.search(r"\b[cx]\d", undated)

@@ -21,6 +21,7 @@ from psi_jobs.jobs.baseline.screen import screen_levels
 from psi_jobs.jobs.sources import baseline_source
 from psi_jobs.phrases import closest, suggestion
 from psi_jobs.warehouse.counting import count_whole
+from psi_jobs.warehouse.layouts import for_any_day
 from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.wanted import Counting
 
@@ -50,6 +51,7 @@ def plan_baseline(
     period = model.baseline.period
     if period and period.end > yesterday(project.timezone):
         raise PsiError(Failure.BASELINE, f"The baseline runs to {period.end}, which has not ended.")
+    live = for_any_day(live)
     live.find(model.time_column, "time_column")
     available = live.features(Period.ending(day, 7) if model.baseline.is_separate else period)
     segments = list(dict.fromkeys(live.find(name, "segments") for name in model.segments))

@@ -11,7 +11,7 @@ from psi_jobs.alerts.records import Change, Event
 from psi_jobs.checks.evidence import UndatedRows
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
-from psi_jobs.domain.periods import DAY, yesterday
+from psi_jobs.domain.periods import DAY, Period, yesterday
 from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.errors import PsiError
 from psi_jobs.evaluation import failed_measurement
@@ -26,7 +26,12 @@ from psi_jobs.jobs.night.commit import commit
 from psi_jobs.jobs.night.count import count_needed_days, count_undated
 from psi_jobs.jobs.night.evaluate import ModelRun, evaluate_plan
 from psi_jobs.jobs.night.old_days import recount_as_then
-from psi_jobs.jobs.night.past import EarlierNights, read_earlier_nights, read_stored_days
+from psi_jobs.jobs.night.past import (
+    CONTEXT_DAYS,
+    EarlierNights,
+    read_earlier_nights,
+    read_stored_days,
+)
 from psi_jobs.jobs.sources import model_source
 from psi_jobs.warehouse.keeper import WarehouseKeeper
 
@@ -97,7 +102,8 @@ def _measure(
         LookBack(project.catch_up_days, project.recount_days) if moves_alerts else LookBack()
     )
     recent = look_back.days_up_to(day)
-    with model_source(project, model, keeper) as source:
+    countable = Period.ending(day, recent.length + max(model.window_days, CONTEXT_DAYS))
+    with model_source(project, model, keeper, countable) as source:
         baseline, problems = current_baseline(project, model, history, source, day)
         stored = read_stored_days(history, model, baseline, recent)
         earlier = EarlierNights()

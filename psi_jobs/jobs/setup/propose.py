@@ -13,8 +13,8 @@ from psi_jobs.errors import PsiError, UsageError
 from psi_jobs.screening.column_names import has_word
 from psi_jobs.screening.numeric_text import what_text_holds
 from psi_jobs.screening.people import Numbers, holds_people, judge_numbers
-from psi_jobs.warehouse.columns import ISO_TIME
 from psi_jobs.warehouse.counting import rows_by_day
+from psi_jobs.warehouse.day_filter import ISO_TIME
 from psi_jobs.warehouse.profile import days_spanned, some_values
 from psi_jobs.warehouse.source import Source
 

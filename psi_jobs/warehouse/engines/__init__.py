@@ -23,10 +23,8 @@ ENGINE_CLASSES = {
 
 
 def engine_for(url: str) -> Engine:
-    """Return the engine for a URL, or for just its scheme. One not listed gets portable SQL."""
+    """Return the engine for a URL, or for just its scheme. One not listed gets standard SQL."""
     scheme = re.split("[+:]", url)[0]
-    if scheme not in ENGINE_CLASSES:
-        return Engine()
-    module, name = ENGINE_CLASSES[scheme].split(".")
+    module, name = ENGINE_CLASSES.get(scheme, "unlisted.Unlisted").split(".")
     engine_class: type[Engine] = getattr(import_module(f"{__name__}.{module}"), name)
     return engine_class()

@@ -1,8 +1,7 @@
-"""The interface of an engine. Its defaults are portable SQL."""
+"""The interface of an engine. Its defaults are standard SQL."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,8 +15,8 @@ from psi_jobs.errors import PsiError
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, count_under_each_cut
 from psi_jobs.warehouse.batches import Batch, batches_from_rows
-from psi_jobs.warehouse.columns import Described, DriverColumn, reflected_types
-from psi_jobs.warehouse.sql import Expression, Query, Sql
+from psi_jobs.warehouse.columns import Column, TypeNames, driver_columns, typed_by_name
+from psi_jobs.warehouse.sql import Expression, Query, Sql, subquery
 
 if TYPE_CHECKING:
     from psi_jobs.warehouse.connection import Warehouse
@@ -45,16 +44,22 @@ class Engine:
     double = "CAST({} AS DOUBLE PRECISION)"
     # Other types as doubles, where the engine can. Text that is no number must give NULL.
     double_from: ClassVar[dict[ColumnType, str]] = {}
+    single: str | None = "CAST({} AS REAL)"  # None where it has no single precision
+    not_finite: tuple[str, ...] = ("NaN", "Infinity", "-Infinity")  # text that `double` reads
     number = "{}"  # wraps a literal such as 1.5e0, where that is not read as an exact double
     text = "CAST({} AS VARCHAR(4000))"  # must compare exactly, whatever the column's collation
+    number_text = "{}"  # a number as `text` accepts it, with all its digits
     truth = "{}"  # a boolean column as a condition
     date = "DATE '{}'"
     timestamp = "TIMESTAMP '{}'"
     zoned = "TIMESTAMP '{} +00:00'"  # the operand is in UTC
-    timestamp_has_zone = False  # whether a plain TIMESTAMP column is an instant
     text_instant: str | None = None  # turns ISO text into UTC text, where dates are stored as text
     row_hash: str | None = None  # an integer from a list of columns
     hashable = "{}"  # a column as `row_hash` accepts it
+
+    type_names: TypeNames = ()  # those that are its own, or that it uses in its own way
+    text_encoding = "utf-8"  # where `text` gives bytes
+    one_row: str | None = None  # a table to select constants from, where every SELECT needs one
 
     # Limits and planning
     select_entries = 1_000  # the longest select list
@@ -92,17 +97,18 @@ class Engine:
         """
         return False
 
-    def column_types(self, warehouse: Warehouse, described: Described) -> list[ColumnType]:
-        return reflected_types(warehouse, described)
+    def column_grants(self, warehouse: Warehouse, table: str) -> dict[str, bool]:
+        """Say which of a table's columns this login may read. With no answer, all are read."""
+        return {}
 
-    def decimal_places(self, column: DriverColumn) -> int | None:
-        """Return how many decimals a column of numbers keeps, if it rounds to any."""
-        found = re.fullmatch(r"decimal\(\d+, ?(\d+)\)", str(column.type_code).lower())
-        return int(found[1]) if found else None
+    def columns(self, warehouse: Warehouse, no_rows: Query, table: str | None) -> list[Column]:
+        """Describe the columns of a query for no rows. `table` is what it reads, if that is one."""
+        described = driver_columns(warehouse, no_rows)
+        return [typed_by_name(one.name, str(one.type_code), self.type_names) for one in described]
 
-    def own_query(self, select: str) -> str:
-        """Return a model's `query` as it is to be run."""
-        return select
+    def own_query(self, select: str) -> sa.FromClause:
+        """Return a model's `query` as something to select from."""
+        return subquery(select)
 
     def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
         """Return the SQL that counts one numeric feature's cells."""

@@ -17,5 +17,4 @@ class Databricks(Engine):
     text = "CAST(CAST({} AS STRING) AS BINARY)"
     timestamp = "TIMESTAMP_NTZ '{}'"
     zoned = "TIMESTAMP '{}+00:00'"
-    timestamp_has_zone = True
     row_hash = "xxhash64({})"

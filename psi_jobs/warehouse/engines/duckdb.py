@@ -15,7 +15,6 @@ from psi_jobs.domain.columns import ColumnType
 from psi_jobs.errors import PsiError
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.batches import Batch, KeyColumn
-from psi_jobs.warehouse.columns import Described, types_by_sql_name
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
 from psi_jobs.warehouse.sql import Query
@@ -81,9 +80,6 @@ class DuckDb(Engine):
             driver.execute(f"SET memory_limit = '{IDLE_MEMORY}'; SET memory_limit = '{MEMORY_CAP}'")
             return True
         return False
-
-    def column_types(self, warehouse: Warehouse, described: Described) -> list[ColumnType]:
-        return types_by_sql_name(described)
 
     def batches(self, warehouse: Warehouse, query: Query, keys: int) -> Iterator[Batch]:
         statement = warehouse.render(query)

@@ -9,11 +9,19 @@ from psi_jobs.domain.bins import Cells
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
-from psi_jobs.warehouse.columns import Described, DriverColumn, no_rows_of
+from psi_jobs.warehouse.columns import Column, driver_columns
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
 from psi_jobs.warehouse.packed_sums import unpack_sum, weight_exponent
-from psi_jobs.warehouse.sql import NUMBER_PATTERN, Expression, Snippet, Sql, column, double_literal
+from psi_jobs.warehouse.sql import (
+    NUMBER_PATTERN,
+    Expression,
+    Query,
+    Snippet,
+    Sql,
+    column,
+    double_literal,
+)
 
 SLOTS_IN_A_SUM = 5  # a DECIMAL holds 65 digits
 _SNAPSHOT = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"
@@ -45,6 +53,8 @@ class MySql(Engine):
         ),
         ColumnType.DURATION: "CAST(TIME_TO_SEC({}) AS DOUBLE)",
     }
+    single = "CAST({} AS FLOAT)"
+    not_finite = ()
     text = "CAST(CONVERT({} USING utf8mb4) AS BINARY)"
     zoned = "TIMESTAMP '{}'"
     row_hash = "CRC32(CONCAT_WS(',', {}))"
@@ -53,23 +63,32 @@ class MySql(Engine):
         """A mysql:// URL often leads to MariaDB."""
         return MariaDb() if getattr(connection.dialect, "is_mariadb", False) else self
 
-    def column_types(self, warehouse: Warehouse, described: Described) -> list[ColumnType]:
-        columns = described.columns
-        types = [_TYPE_BY_CODE.get(entry.type_code, ColumnType.OTHER) for entry in columns]
-        textual = [at for at, holds in enumerate(types) if holds is ColumnType.TEXT]
-        if not textual:
-            return types
-        # Text and blobs share their codes. MariaDB's JSON is a LONGTEXT with a binary collation.
-        probes = [sa.func.collation(sa.func.max(column(columns[at].name))) for at in textual]
-        (collations,) = warehouse.rows(no_rows_of(described.relation, *probes))
-        for at, collation in zip(textual, collations, strict=True):
-            is_json = collation == "utf8mb4_bin" and columns[at].size > 2**28
-            if collation == "binary" or is_json:
-                types[at] = ColumnType.OTHER
-        return types
+    def column_grants(self, warehouse: Warehouse, table: str) -> dict[str, bool]:
+        """A column without any grant is not even listed."""
+        listing = Snippet(
+            "SHOW FULL COLUMNS FROM {}", sa.literal_column(warehouse.sql.spelt(table))
+        )
+        return {
+            name: "select" in (privileges or "")
+            for name, *_, extra, privileges, _ in warehouse.rows(listing)
+            if "INVISIBLE" not in (extra or "")
+        }
 
-    def decimal_places(self, column: DriverColumn) -> int | None:
-        return column.scale if column.type_code in _DECIMAL_CODES else None
+    def columns(self, warehouse: Warehouse, no_rows: Query, table: str | None) -> list[Column]:
+        described = driver_columns(warehouse, no_rows)
+        types = {one.name: _TYPE_BY_CODE.get(one.type_code, ColumnType.OTHER) for one in described}
+        if textual := [one for one in described if types[one.name] is ColumnType.TEXT]:
+            # Text and blobs share codes. MariaDB's JSON is a LONGTEXT with a binary collation.
+            probes = [sa.func.collation(sa.func.max(column(one.name))) for one in textual]
+            (collations,) = warehouse.rows(no_rows.with_only_columns(*probes))
+            for one, collation in zip(textual, collations, strict=True):
+                is_json = collation == "utf8mb4_bin" and one.size > 2**28
+                if collation == "binary" or is_json:
+                    types[one.name] = ColumnType.OTHER
+        return [
+            Column(name, types[name], scale if code in _DECIMAL_CODES else None)
+            for name, code, *_, scale in described
+        ]
 
     def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
         """Count the cells in packed sums, each of which holds a run of a few slots."""

@@ -11,7 +11,7 @@ from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
 from psi_jobs.warehouse.batches import joined_columns
-from psi_jobs.warehouse.columns import Described, DriverColumn
+from psi_jobs.warehouse.columns import Column, driver_columns
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
 from psi_jobs.warehouse.packed_sums import unpack_sum, weight_exponent
@@ -29,6 +29,10 @@ _TYPE_BY_OID = {
     1114: ColumnType.TIMESTAMP,
     1184: ColumnType.ZONED,
 }
+_COLUMN_GRANTS = (
+    "SELECT attname, has_column_privilege(attrelid, attnum, 'SELECT') FROM pg_catalog.pg_attribute "
+    "WHERE attrelid = to_regclass({}) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
+)
 
 
 class PostgreSql(Engine):
@@ -58,17 +62,21 @@ class PostgreSql(Engine):
     select_entries = 1_600
     stacking = "lateral"
 
-    def column_types(self, warehouse: Warehouse, described: Described) -> list[ColumnType]:
-        known, oids = dict(_TYPE_BY_OID), [entry.type_code for entry in described.columns]
-        if any(oid not in known for oid in oids):
+    def column_grants(self, warehouse: Warehouse, table: str) -> dict[str, bool]:
+        spelt = sa.literal(warehouse.sql.spelt(table))
+        return {name: bool(may) for name, may in warehouse.rows(Snippet(_COLUMN_GRANTS, spelt))}
+
+    def columns(self, warehouse: Warehouse, no_rows: Query, table: str | None) -> list[Column]:
+        described, known = driver_columns(warehouse, no_rows), dict(_TYPE_BY_OID)
+        if any(one.type_code not in known for one in described):
             # Enums, and extension types such as citext, have a different OID in every database.
             types = sa.select(column("oid")).select_from(sa.table("pg_type", schema="pg_catalog"))
             textual = warehouse.rows(types.where(column("typcategory").in_(["E", "S"])))
             known |= {oid: ColumnType.TEXT for (oid,) in textual}
-        return [known.get(oid, ColumnType.OTHER) for oid in oids]
-
-    def decimal_places(self, column: DriverColumn) -> int | None:
-        return {790: 2, 1700: column.scale}.get(column.type_code)
+        return [
+            Column(name, known.get(oid, ColumnType.OTHER), {790: 2, 1700: scale}.get(oid))
+            for name, oid, *_, scale in described
+        ]
 
     def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
         """Count all the cells in one packed sum, which `numeric` holds exactly at any length."""

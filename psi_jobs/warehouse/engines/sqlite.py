@@ -11,7 +11,11 @@ import sqlalchemy as sa
 
 from psi_jobs.config.connections import is_in_memory
 from psi_jobs.domain.columns import ColumnType
+from psi_jobs.warehouse.columns import Column, driver_columns
+from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
+from psi_jobs.warehouse.engines.unlisted import declared_column, declared_types
+from psi_jobs.warehouse.sql import Query, subquery
 
 _QUOTED_OR_COMMENT = re.compile(
     r"""'[^']*'|`[^`]*`|\[[^]]*]|--[^\n]*|/\*.*?\*/|"((?:[^"]|"")*)\"""", re.DOTALL
@@ -29,6 +33,10 @@ class Sqlite(Engine):
     double_from: ClassVar[dict[ColumnType, str]] = {
         ColumnType.NUMERIC_TEXT: "CASE WHEN CAST({0} AS REAL) = {0} THEN CAST({0} AS REAL) END"
     }
+    single = None
+    not_finite = ()
+    date = timestamp = "'{}'"
+    zoned = "'{}+00:00'"
     number = "exact_double('{}')"
     text = "CAST({} AS TEXT) COLLATE BINARY"
     # The fraction is cut off, because SQLite would round 23:59:59.9999 into the next day.
@@ -48,7 +56,13 @@ class Sqlite(Engine):
         driver.create_function("exact_double", 1, float, deterministic=True)
         return self
 
-    def own_query(self, select: str) -> str:
+    def columns(self, warehouse: Warehouse, no_rows: Query, table: str | None) -> list[Column]:
+        described, declared = driver_columns(warehouse, no_rows), declared_types(warehouse, table)
+        columns = (declared_column(one.name, declared) for one in described)
+        # A column of text may be one of dates.
+        return [c._replace(is_in_doubt=True) if c.holds is ColumnType.TEXT else c for c in columns]
+
+    def own_query(self, select: str) -> sa.FromClause:
         """SQLite reads a mistyped "name" as text, so the feature would be a constant.
 
         A `name` can only be a name.
@@ -59,7 +73,7 @@ class Sqlite(Engine):
                 return token[0]
             return "`" + token[1].replace('""', '"').replace("`", "``") + "`"
 
-        return _QUOTED_OR_COMMENT.sub(in_backticks, select)
+        return subquery(_QUOTED_OR_COMMENT.sub(in_backticks, select))
 
     def for_other_clients(self) -> Engine:
         plain = Sqlite()

@@ -9,7 +9,6 @@ from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
 from psi_jobs.warehouse.batches import joined_columns
-from psi_jobs.warehouse.columns import Described, types_by_sql_name
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
 from psi_jobs.warehouse.sql import Expression, Query, Snippet, Sql, double_literal
@@ -33,9 +32,6 @@ class Trino(Engine):
     select_entries = 250
     stacked_features = 50
     stacking = "cross"
-
-    def column_types(self, warehouse: Warehouse, described: Described) -> list[ColumnType]:
-        return types_by_sql_name(described)
 
     def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
         """Count the cells with one histogram, which keeps the generated code small."""

@@ -21,10 +21,9 @@ from psi_jobs.warehouse.grouping import (
     Grouping,
     NumericColumn,
     cell_offsets,
-    decoded,
 )
 from psi_jobs.warehouse.source import POSITION, Source, ValueFilter
-from psi_jobs.warehouse.sql import Expression, Query, choose, column, integer, numbered
+from psi_jobs.warehouse.sql import Expression, Query, choose, column, integer
 
 
 class _LoggedFeature(NamedTuple):
@@ -68,7 +67,7 @@ class LongSource(Source):
 
     def stacked(self, query: Query, features: Sequence[str]) -> Query:
         texts = [self.sql.level(sa.literal(name, sa.Unicode), ColumnType.TEXT) for name in features]
-        listed = numbered(len(features), texts)
+        listed = self.sql.numbered(len(features), texts)
         # As an inner join, SQLite would scan the log once for each name.
         is_named = self.column_as_level(self._name_column) == listed.c.psi_name
         query = query.outerjoin_from(self.relation, listed, is_named)
@@ -176,5 +175,5 @@ class LongSource(Source):
             # A log may repeat each number as text.
             holder = self._value_column if numbers * 2 >= texts else self._text_column
             holds = self.columns[holder] if numbers or texts else ColumnType.EMPTY
-            logged[decoded(name)] = _LoggedFeature(total, holds)
+            logged[self.sql.decoded(name)] = _LoggedFeature(total, holds)
         return dict(sorted(logged.items()))

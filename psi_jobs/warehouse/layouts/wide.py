@@ -11,7 +11,7 @@ from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.count_numbers import count_columns
 from psi_jobs.warehouse.grouping import Group, GroupCells, Grouping, NumericColumn
 from psi_jobs.warehouse.source import POSITION, Source, ValueFilter
-from psi_jobs.warehouse.sql import Expression, Query, column, integer, numbered
+from psi_jobs.warehouse.sql import Expression, Query, column, integer
 
 
 class WideSource(Source):
@@ -34,7 +34,7 @@ class WideSource(Source):
         return query
 
     def stacked(self, query: Query, features: Sequence[str]) -> Query:
-        positions, is_outer = numbered(len(features)), self.sql.engine.stacking == "outer"
+        positions, is_outer = self.sql.numbered(len(features)), self.sql.engine.stacking == "outer"
         return query.join_from(self.relation, positions, integer(1) == integer(1), isouter=is_outer)
 
     def stacked_levels(self, query: Query, types: Mapping[str, ColumnType]) -> Query:
