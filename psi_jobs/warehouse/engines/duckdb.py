@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 import sqlalchemy as sa
+from sqlalchemy.dialects import registry
 
-from psi_jobs.config.connections import is_in_memory, unless_in_url
+from psi_jobs.config.connections import is_in_memory
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.errors import PsiError
 from psi_jobs.stats.fit import Values
@@ -23,6 +24,8 @@ MEMORY_CAP = "256MB"  # it would otherwise keep every block that it reads, up to
 IDLE_MEMORY = "64MB"  # what may stay cached from one model to the next
 BATCH_ROWS = 32_768
 
+registry.register("duckdb.psi_jobs", f"{__name__}_dialect", "DuckDbDialect")
+
 
 class DuckDb(Engine):
     """A DuckDB file, opened read-only, or an empty database in memory that reads other files."""
@@ -30,7 +33,6 @@ class DuckDb(Engine):
     is_file = True
     reads_files_as_tables = True
     connections = 4
-    interrupt = "interrupt"
     double = "CAST({} AS DOUBLE)"
     double_from: ClassVar[dict[ColumnType, str]] = {
         ColumnType.NUMERIC_TEXT: "TRY_CAST(CAST({} AS VARCHAR) AS DOUBLE)",
@@ -52,7 +54,8 @@ class DuckDb(Engine):
         }
         # File names inside a query start at the configuration's folder, like any other path.
         with chdir(folder):
-            yield url, {"config": unless_in_url(settings, url), "read_only": not is_in_memory(url)}
+            options = {"config": settings | dict(url.query), "read_only": not is_in_memory(url)}
+            yield url.set(drivername="duckdb+psi_jobs"), options
 
     def for_connection(self, connection: sa.Connection) -> Engine:
         connected = type(self)()
