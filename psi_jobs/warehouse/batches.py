@@ -35,8 +35,10 @@ class Batch(NamedTuple):
 
 
 def batches_from_rows(warehouse: Warehouse, query: Query, keys: int) -> Iterator[Batch]:
-    with warehouse.result(query) as result:
-        while rows := result.cursor.fetchmany(VALUES_A_BATCH // len(query.selected_columns)):
+    with warehouse.result(query, is_large=True) as result:
+        # The driver is faster, but SQLAlchemy has taken the first row of a cursor on a server.
+        reader = result if result.dialect.supports_server_side_cursors else result.cursor
+        while rows := reader.fetchmany(VALUES_A_BATCH // len(query.selected_columns)):
             key_columns = [_key_column([row[at] for row in rows]) for at in range(keys)]
             table = np.array([row[keys:] for row in rows] if keys else rows, dtype=np.float64)
             yield Batch(len(rows), key_columns, list(np.ascontiguousarray(table.T)))

@@ -1,13 +1,13 @@
 """A read-only connection with a time limit, whose failures become problems that can be mailed."""
 
 import logging
-import math
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
@@ -15,9 +15,10 @@ import sqlalchemy as sa
 from psi_jobs.config.secrets import without_passwords
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, summarise
-from psi_jobs.warehouse.engines.base import Engine
+from psi_jobs.warehouse.engines.base import Engine, Running
 from psi_jobs.warehouse.failures import TornRead, query_failure
 from psi_jobs.warehouse.sql import Sql, Statement
+from psi_jobs.warehouse.stopping import cancelling_if_stopped
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -33,25 +34,25 @@ class Warehouse:
         self.engine = engine.for_connection(connection)
         self.timeout = timeout
         self.sql = Sql(connection.dialect, self.engine)
+        self._running: Running | None = None
+        sa.event.listen(connection, "before_cursor_execute", self._note_cursor)
 
     def begin(self) -> None:
         if not self.connection.in_transaction():
-            limit = {"seconds": math.ceil(self.timeout), "ms": math.ceil(self.timeout * 1000)}
-            for statement in self.engine.begin:
-                self.connection.exec_driver_sql(statement.format(**limit))
+            self.connection.begin()
+            self.engine.begin_reading(self.connection, self.timeout)
 
     @contextmanager
     def guarded(self) -> Iterator[Any]:
         """Lend the driver's own connection, inside a transaction and under the time limit."""
         started = time.monotonic()
-        driver = self.connection.connection.driver_connection
-        timer = None
-        if self.engine.interrupt:
-            timer = threading.Timer(self.timeout, getattr(driver, self.engine.interrupt))
-            timer.start()
+        timer = threading.Timer(self.timeout, self.cancel)
+        timer.daemon = True
+        timer.start()
         try:
             self.begin()
-            yield driver
+            self._running = Running(self.connection.connection.driver_connection)
+            yield self._running.driver
         except (PsiError, TornRead):
             raise
         except Exception as error:
@@ -60,8 +61,24 @@ class Warehouse:
                 raise PsiError(Failure.TIMEOUT, message) from None
             raise query_failure(error) from None
         finally:
-            if timer:
-                timer.cancel()
+            self._running = None
+            timer.cancel()
+
+    def _note_cursor(self, _: sa.Connection, cursor: Any, *__: Any) -> None:
+        if self._running:
+            self._running = self._running._replace(cursor=cursor)
+
+    def cancel(self) -> None:
+        """Ask the server to give up the running query. Any thread may call this."""
+        try:
+            if running := self._running:
+                self.engine.cancel(running, self.connection.engine)
+        except Exception as error:
+            log.warning("A query could not be cancelled: %s", summarise(error))
+
+    def stoppably(self, read: Callable[[], T]) -> T:
+        """Do a read that may be long. An engine inside our process stops when that does."""
+        return read() if self.engine.is_file else cancelling_if_stopped(read, self.cancel)
 
     def render(self, query: Statement) -> str:
         statement = self.sql.render(query)
@@ -70,8 +87,12 @@ class Warehouse:
         return statement
 
     @contextmanager
-    def result(self, query: Statement) -> Iterator[sa.CursorResult[*tuple[Any, ...]]]:
-        statement, options = self.render(query), {"no_parameters": True}
+    def result(
+        self, query: Statement, is_large: bool = False
+    ) -> Iterator[sa.CursorResult[*tuple[Any, ...]]]:
+        """The rows of a result that `is_large` stay on the server until they are fetched."""
+        statement = self.engine.as_sent(self.render(query))
+        options = {"no_parameters": True, "stream_results": is_large}
         with (
             self.guarded(),
             self.connection.exec_driver_sql(statement, execution_options=options) as result,
@@ -84,7 +105,7 @@ class Warehouse:
                 # Straight from the driver: SQLAlchemy would only wrap each row.
                 return cast(Sequence[Sequence[Any]], result.cursor.fetchall())
 
-        return self._recovering(read)
+        return self._recovering(partial(self.stoppably, read))
 
     def consistently(self, read: Callable[[], T]) -> T:
         """Run queries that must see the same rows, and again if a load lands between them."""

@@ -7,9 +7,10 @@ from psi_jobs.errors import PsiError, summarise
 
 _MISSING = re.compile(
     r"(relation|table|view|schema|catalog|object)\b.*(does ?n.t exist|not found|cannot be found)"
-    r"|no such table|no files found|invalid object name|not found: table",
+    r"|unknown (table|database)|no such table|no files found|invalid object name|not found: table",
     re.IGNORECASE,
 )
+_REPLAY = re.compile("conflict with recovery|recovery conflict")
 # Errors about a value quote it, and it may be a customer's.
 _ABOUT_A_VALUE = re.compile(
     r"cannot cast|conver(t|sion)|invalid (input|value|format|number|character)|pars(e|ing)\b"
@@ -24,6 +25,8 @@ class TornRead(Exception):
 
 def query_failure(error: Exception) -> PsiError:
     reason = summarise(error)
+    if _REPLAY.search(reason):
+        return PsiError(Failure.UNSETTLED, f"The replica was replaying changes: {reason}")
     if getattr(error, "connection_invalidated", False):
         return PsiError(Failure.WAREHOUSE_UNREACHABLE, f"The warehouse hung up: {reason}")
     is_syntax = re.search("syntax|parser error", reason, re.IGNORECASE)

@@ -48,7 +48,7 @@ class Sql:
     def __init__(self, dialect: sa.Dialect, engine: "Engine") -> None:
         self.engine = engine
         # Statements carry no parameters, so no character in a name can be taken for one.
-        self.dialect: Any = copy.copy(dialect)
+        self.dialect: Any = copy.copy(engine.compiling_with(dialect))
         self.dialect.paramstyle, self.dialect.positional = "named", False
         self.dialect.identifier_preparer = self.dialect.preparer(self.dialect)
 

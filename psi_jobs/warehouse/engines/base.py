@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -24,6 +25,13 @@ if TYPE_CHECKING:
 ConnectArgs = dict[str, Any]
 
 
+class Running(NamedTuple):
+    """A query in progress, as the driver's own objects."""
+
+    driver: Any  # the connection
+    cursor: Any = None
+
+
 class Engine:
     """How to connect to one kind of warehouse, spell its SQL, and count in it quickly.
 
@@ -38,7 +46,6 @@ class Engine:
     connect_args: ClassVar[ConnectArgs] = {}
     connections = 1  # how many may read at once
     begin: tuple[str, ...] = ()  # run before each transaction; {seconds} and {ms} are the limit
-    interrupt: str | None = None  # the driver's method, where the server takes no time limit
 
     # Spelling
     double = "CAST({} AS DOUBLE PRECISION)"
@@ -81,6 +88,27 @@ class Engine:
     def for_connection(self, connection: sa.Connection) -> Engine:
         """Set up a new connection, and return the engine that suits the server that answered."""
         return self
+
+    def begin_reading(self, connection: sa.Connection, timeout: float) -> None:
+        """Start a transaction, and give the server the time limit of a query."""
+        limit = {"seconds": math.ceil(timeout), "ms": math.ceil(timeout * 1000)}
+        for statement in self.begin:
+            connection.exec_driver_sql(statement.format(**limit)).close()
+
+    def cancel(self, running: Running, connector: sa.Engine) -> None:
+        """Stop a query from another thread. `connector` opens more connections to its server."""
+        for owner in running:
+            for method in ("cancel", "interrupt"):  # what drivers call it
+                if hasattr(owner, method):
+                    getattr(owner, method)()
+
+    def compiling_with(self, dialect: sa.Dialect) -> sa.Dialect:
+        """Return the dialect that spells our queries, given the one that connects."""
+        return dialect
+
+    def as_sent(self, statement: str) -> str:
+        """Return a statement as the driver must be given it."""
+        return statement
 
     def for_other_clients(self) -> Engine:
         """Return an engine whose SQL needs nothing that `for_connection` has set up."""

@@ -1,6 +1,9 @@
 """Google BigQuery."""
 
-from typing import ClassVar
+import math
+from typing import Any, ClassVar
+
+import sqlalchemy as sa
 
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.warehouse.columns import Column, typed_by_name
@@ -10,7 +13,7 @@ from psi_jobs.warehouse.sql import Query
 
 
 class BigQuery(Engine):
-    """A BigQuery project. We set no time limit on its queries."""
+    """A BigQuery project. Its driver cannot cancel a query, so each job has a time limit."""
 
     double = "CAST({} AS FLOAT64)"
     double_from: ClassVar[dict[ColumnType, str]] = {
@@ -28,6 +31,14 @@ class BigQuery(Engine):
         (r"timestamp", ColumnType.ZONED),
         (r"interval", ColumnType.OTHER),
     )
+
+    def begin_reading(self, connection: sa.Connection, timeout: float) -> None:
+        from google.cloud.bigquery import QueryJobConfig
+
+        driver: Any = connection.connection.driver_connection
+        job = driver._client.default_query_job_config or QueryJobConfig()
+        job.job_timeout_ms = math.ceil(timeout * 1000)
+        driver._client.default_query_job_config = job
 
     def columns(self, warehouse: Warehouse, no_rows: Query, table: str | None) -> list[Column]:
         """The driver's description gives an array the type of its items, so the schema is read."""

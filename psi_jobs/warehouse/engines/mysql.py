@@ -11,7 +11,7 @@ from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
 from psi_jobs.warehouse.columns import Column, driver_columns
 from psi_jobs.warehouse.connection import Warehouse
-from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
+from psi_jobs.warehouse.engines.base import ConnectArgs, Engine, Running
 from psi_jobs.warehouse.packed_sums import unpack_sum, weight_exponent
 from psi_jobs.warehouse.sql import (
     NUMBER_PATTERN,
@@ -62,6 +62,10 @@ class MySql(Engine):
     def for_connection(self, connection: sa.Connection) -> Engine:
         """A mysql:// URL often leads to MariaDB."""
         return MariaDb() if getattr(connection.dialect, "is_mariadb", False) else self
+
+    def cancel(self, running: Running, connector: sa.Engine) -> None:
+        with connector.connect() as other:
+            other.exec_driver_sql(f"KILL QUERY {running.driver.thread_id():d}")
 
     def column_grants(self, warehouse: Warehouse, table: str) -> dict[str, bool]:
         """A column without any grant is not even listed."""

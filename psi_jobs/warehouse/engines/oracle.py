@@ -26,7 +26,6 @@ class Oracle(Engine):
         "ALTER SESSION SET NLS_COMP = BINARY NLS_SORT = BINARY NLS_NUMERIC_CHARACTERS = '.,'",
         "SET TRANSACTION READ ONLY",
     )
-    interrupt = "cancel"
     double = "CAST({} AS BINARY_DOUBLE)"
     double_from: ClassVar[dict[ColumnType, str]] = {
         ColumnType.NUMERIC_TEXT: "CAST({} AS BINARY_DOUBLE DEFAULT NULL ON CONVERSION ERROR)",

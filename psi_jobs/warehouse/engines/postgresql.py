@@ -7,6 +7,8 @@ import sqlalchemy as sa
 
 from psi_jobs.domain.bins import Cells
 from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.problems import Failure
+from psi_jobs.errors import PsiError
 from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
@@ -61,6 +63,13 @@ class PostgreSql(Engine):
     row_hash = "hash_record_extended(ROW({}), 0)"
     select_entries = 1_600
     stacking = "lateral"
+
+    def recover_from(self, error: PsiError, warehouse: Warehouse) -> bool:
+        """A replica drops a query that holds up its replay. The next starts from a later state."""
+        if error.kind is not Failure.UNSETTLED:
+            return False
+        warehouse.connection.rollback()
+        return True
 
     def column_grants(self, warehouse: Warehouse, table: str) -> dict[str, bool]:
         spelt = sa.literal(warehouse.sql.spelt(table))

@@ -2,10 +2,12 @@
 
 from typing import ClassVar
 
+import sqlalchemy as sa
+
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.warehouse.columns import Column, DriverColumn, driver_columns, fixed_point
 from psi_jobs.warehouse.connection import Warehouse
-from psi_jobs.warehouse.engines.base import Engine
+from psi_jobs.warehouse.engines.base import Engine, Running
 from psi_jobs.warehouse.sql import Query
 
 _FIXED_POINT = 0
@@ -35,6 +37,11 @@ class Snowflake(Engine):
     timestamp = "CAST('{}' AS TIMESTAMP_NTZ)"
     zoned = "CAST('{} +00:00' AS TIMESTAMP_TZ)"
     row_hash = "HASH({})"
+
+    def cancel(self, running: Running, connector: sa.Engine) -> None:
+        session = running.driver.session_id
+        with running.driver.cursor() as cursor:
+            cursor.execute(f"SELECT SYSTEM$CANCEL_ALL_QUERIES({session:d})")
 
     def columns(self, warehouse: Warehouse, no_rows: Query, table: str | None) -> list[Column]:
         return list(map(_column, driver_columns(warehouse, no_rows)))

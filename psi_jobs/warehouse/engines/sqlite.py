@@ -26,7 +26,6 @@ class Sqlite(Engine):
     """A SQLite file, opened read-only."""
 
     is_file = True
-    interrupt = "interrupt"
     # CAST would turn stray text into 0.
     double = "CASE WHEN typeof({0}) IN ('integer', 'real') THEN {0} + 0.0 END"
     # Beside a REAL, text is compared as a number only if the whole of it is one.
