@@ -9,7 +9,7 @@ from tests.support import databases, servers
 from tests.support.bank import Bank
 from tests.support.postbox import Postbox
 
-ENGINES = ("duckdb", "sqlite", "postgres", "mariadb", "trino")
+ENGINES = ("duckdb", "sqlite", "postgres", "mariadb", "trino", "spark", "databricks", "clickhouse")
 
 
 @contextmanager
@@ -57,6 +57,27 @@ def mariadb():
 def trino(postgres):
     with skip_if_not_installed(), servers.trino(postgres.port) as port:
         yield databases.Trino(port, postgres)
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    with skip_if_not_installed(), servers.spark() as port:
+        yield databases.Spark(port, tmp_path_factory.mktemp("spark"))
+
+
+@pytest.fixture
+def databricks(spark, monkeypatch):
+    """Databricks' own dialect, whose driver is replaced by one that talks to Spark."""
+    from tests.support.databricks_driver import Connection
+
+    monkeypatch.setattr("databricks.sql.connect", lambda **_: Connection(spark))
+    return databases.Databricks(spark.port, spark.folder)
+
+
+@pytest.fixture(scope="session")
+def clickhouse(tmp_path_factory):
+    with skip_if_not_installed(), servers.clickhouse() as port:
+        yield databases.ClickHouse(port, tmp_path_factory.mktemp("clickhouse"))
 
 
 @pytest.fixture(params=ENGINES)

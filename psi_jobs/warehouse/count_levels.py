@@ -78,12 +78,12 @@ def plan_level_query(grouping: Grouping, types: Mapping[str, ColumnType]) -> Que
     )
 
     def day_and_feature(table: sa.Subquery) -> Sequence[Expression]:
-        return [table.c.k0, table.c.v0] if grouping.days > 1 else [table.c.v0]
+        return [table.c.psi_k0, table.c.psi_v0] if grouping.days > 1 else [table.c.psi_v0]
 
     total: Expression = counted.c.n
-    stands_for_level: Expression = counted.c.v1.is_not(None)
+    stands_for_level: Expression = counted.c.psi_v1.is_not(None)
     if grouping.segments:
-        level = [*day_and_feature(counted), counted.c.v1]
+        level = [*day_and_feature(counted), counted.c.psi_v1]
         total = sa.func.sum(counted.c.n).over(partition_by=level)
         stands_for_level &= (
             sa.func.row_number().over(partition_by=level, order_by=counted.c.n) == one
@@ -98,11 +98,11 @@ def plan_level_query(grouping: Grouping, types: Mapping[str, ColumnType]) -> Que
     too_few = sa.func.max(sa.case((has_no_room, placed.c.total), else_=zero))
     too_few_rows = too_few.over(partition_by=day_and_feature(placed)).label("too_few")
     ranked = sa.select(*placed.c, too_few_rows).subquery("psi_ranks")
-    is_kept = ranked.c.v1.is_(None) | (ranked.c.total > ranked.c.too_few)
+    is_kept = ranked.c.psi_v1.is_(None) | (ranked.c.total > ranked.c.too_few)
     folded = sa.select(
         *grouping.keys(ranked),
-        ranked.c.v0,
-        sa.case((is_kept, ranked.c.v1)).label("v1"),
+        ranked.c.psi_v0,
+        sa.case((is_kept, ranked.c.psi_v1)).label("psi_v1"),
         sa.case((is_kept, zero), else_=one).label("folded"),
         ranked.c.n,
     ).subquery("psi_folded")

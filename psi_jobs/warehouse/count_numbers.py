@@ -53,7 +53,7 @@ def plan_queries(grouping: Grouping, features: Sequence[NumericColumn]) -> list[
     source, engine = grouping.source, grouping.source.sql.engine
 
     def aggregates_at(position: int, feature: NumericColumn) -> Aggregates:
-        return engine.aggregates(source.sql, sa.column(f"v{position}"), feature.cuts)
+        return engine.aggregates(source.sql, sa.column(f"psi_v{position}"), feature.cuts)
 
     parts: list[list[tuple[NumericColumn, Aggregates]]] = [[]]
     room = limit = engine.select_entries - grouping.width - 1

@@ -10,11 +10,12 @@ _MISSING = re.compile(
     r"|unknown (table|database)|no such table|no files found|invalid object name|not found: table",
     re.IGNORECASE,
 )
+_ABOUT_SYNTAX = re.compile(r"(?!.*cannot parse).*(syntax|parser error)", re.IGNORECASE)
 _REPLAY = re.compile("conflict with recovery|recovery conflict")
 # Errors about a value quote it, and it may be a customer's.
 _ABOUT_A_VALUE = re.compile(
-    r"cannot cast|conver(t|sion)|invalid (input|value|format|number|character)|pars(e|ing)\b"
-    r"|malformed|out of range|not recognized|incorrect .* value|decode",
+    r"cannot (be )?cast|cast_invalid|conver(t|sion)|invalid (input|value|format|number|character)"
+    r"|pars(e|ing)\b|malformed|out of range|not recognized|incorrect .* value|decode",
     re.IGNORECASE,
 )
 
@@ -29,7 +30,7 @@ def query_failure(error: Exception) -> PsiError:
         return PsiError(Failure.UNSETTLED, f"The replica was replaying changes: {reason}")
     if getattr(error, "connection_invalidated", False):
         return PsiError(Failure.WAREHOUSE_UNREACHABLE, f"The warehouse hung up: {reason}")
-    is_syntax = re.search("syntax|parser error", reason, re.IGNORECASE)
+    is_syntax = _ABOUT_SYNTAX.match(reason)
     cause = getattr(error, "orig", error)
     is_data_error = any(base.__name__ == "DataError" for base in type(cause).__mro__)
     if is_data_error or (_ABOUT_A_VALUE.search(reason) and not is_syntax):

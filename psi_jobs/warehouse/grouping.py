@@ -68,18 +68,21 @@ class Grouping:
         self._group_by_keys: dict[tuple[Any, ...], Group] = {}
 
     def select(self, *values: Expression) -> Query:
-        """Select from the period's rows the keys, as k0, k1…, and the values, as v0, v1…"""
+        """Select from the period's rows the keys, from psi_k0 on, and the values, from psi_v0 on.
+
+        On some engines a label hides a column of the same name, so no label is a likely name.
+        """
         keys = [self.source.column_as_level(name) for name in self.segments]
         if self.period and self.days > 1:
             keys.insert(0, self.source.day_filter.day_number(self.period))
         return self.source.select(
             self.period,
-            *(key.label(f"k{at}") for at, key in enumerate(keys)),
-            *(value.label(f"v{at}") for at, value in enumerate(values)),
+            *(key.label(f"psi_k{at}") for at, key in enumerate(keys)),
+            *(value.label(f"psi_v{at}") for at, value in enumerate(values)),
         )
 
     def keys(self, rows: sa.Subquery) -> list[Expression]:
-        return [rows.c[f"k{at}"] for at in range(self.width)]
+        return [rows.c[f"psi_k{at}"] for at in range(self.width)]
 
     def group_of(self, row: Sequence[Any]) -> Group:
         """Return the group of a row that starts with the keys."""

@@ -1,7 +1,10 @@
 """Read baseline values for fitting, in memory that does not grow with the baseline."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -10,15 +13,14 @@ from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.fit import EXACT_ROWS, Values
-from psi_jobs.warehouse.batches import read_columns
-from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.failures import TornRead
 from psi_jobs.warehouse.source import Source
+from psi_jobs.warehouse.spill import Spill, spill
 from psi_jobs.warehouse.sql import HASH_RANGE, Expression, Query, column, integer
 
 T = TypeVar("T")
 Span = tuple[float, float]
-VALUES_AT_ONCE = 6_000_000
+SORTING_THREADS = 2
 SAMPLE_ROWS = 500_000  # a decile is then 0.2 points out about once in 400,000
 HASHED_COLUMNS = 6
 GOLDEN_STEP = 648_055  # HASH_RANGE × 0.618: its multiples spread evenly and follow no cycle
@@ -47,29 +49,50 @@ def each_sample(
     """
     spans = _spans(source, [f for f in features if rows[f.name] > EXACT_ROWS], period)
 
-    def read(warehouse: Warehouse, part: list[Feature]) -> dict[str, T]:
-        most = rows[part[0].name]
-        is_whole = most <= EXACT_ROWS
-        share = 1.0 if is_whole else SAMPLE_ROWS / most
-        limit = source.rows_to_hold(EXACT_ROWS, len(part))
-        # A sample by hash that reaches the limit has been cut off, so it is taken again in order.
-        for ordered in (in_order, True):
-            query = plan_sample_query(source, part, period, share, ordered)
-            columns = read_columns(warehouse, query if is_whole else query.limit(limit))
-            if is_whole or len(columns[0]) < limit:
-                break
-        columns = source.split_values(columns, len(part))
-        done = {}
-        for feature in part:
-            values = columns.pop(0)
-            if is_whole and len(values) != rows[feature.name]:
-                raise TornRead
-            values.sort()
-            done[feature.name] = use(feature, Sample(values, is_whole, spans.get(feature.name)))
-        return done
+    def use_part(part: list[Feature]) -> Iterator[tuple[str, T]]:
+        is_whole = rows[part[0].name] <= EXACT_ROWS
+        with _values_of(source, part, period, rows[part[0].name], in_order) as values:
 
-    parts = source.warehouse.map(read, _read_together(source, features, rows))
-    return {name: value for part in parts for name, value in part.items()}
+            def use_column(at: int, feature: Feature) -> tuple[str, T]:
+                ordered = values.column(at)
+                if is_whole and len(ordered) != rows[feature.name]:
+                    raise TornRead
+                ordered.sort()
+                return feature.name, use(
+                    feature, Sample(ordered, is_whole, spans.get(feature.name))
+                )
+
+            with ThreadPoolExecutor(SORTING_THREADS) as pool:
+                yield from pool.map(use_column, range(len(part)), part)
+
+    return dict(chain.from_iterable(map(use_part, _read_together(source, features, rows))))
+
+
+@contextmanager
+def _values_of(
+    source: Source, features: list[Feature], period: Period | None, rows: int, in_order: bool
+) -> Iterator[Spill]:
+    """Read the features in one query. The first of them has the most `rows`."""
+    warehouse, is_whole = source.warehouse, rows <= EXACT_ROWS
+    limit = source.rows_to_hold(EXACT_ROWS, len(features))
+
+    def read(query: Query, values: Spill) -> int:
+        rows_read = 0
+        for piece in warehouse.engine.column_pieces(warehouse, query):
+            values.add(source.split_values(piece, len(features)))
+            rows_read += len(piece[0])
+        return rows_read
+
+    # A sample by hash that reaches the limit has been cut off, so it is taken again in order.
+    for is_last_try, ordered in enumerate((in_order, True)):
+        share = 1.0 if is_whole else SAMPLE_ROWS / rows
+        query = plan_sample_query(source, features, period, share, ordered)
+        with spill(len(features)) as values:
+            query = query if is_whole else query.limit(limit)
+            rows_read = warehouse.stoppably(partial(read, query, values))
+            if is_whole or rows_read < limit or is_last_try:
+                yield values
+                return
 
 
 def _read_together(
@@ -81,8 +104,7 @@ def _read_together(
         most = rows[part[0].name]
         is_whole = most <= EXACT_ROWS
         suits_the_rate = is_whole or rows[feature.name] > max(EXACT_ROWS, 0.8 * most)
-        doubles = (most if is_whole else SAMPLE_ROWS) * source.doubles_per_value
-        return suits_the_rate and len(part) < min(source.features_a_read, VALUES_AT_ONCE // doubles)
+        return suits_the_rate and len(part) < source.features_a_read
 
     parts: list[list[Feature]] = []
     for feature in sorted(features, key=lambda feature: -rows[feature.name]):
@@ -99,20 +121,22 @@ def plan_sample_query(
     if share == 1:
         return query
     cutoff = integer(round(share * HASH_RANGE))
-    row_hash = None if in_order else source.sql.row_hash(_columns_to_hash(source))
+    row_hash = None if in_order else source.sql.row_hash(_columns_to_hash(source, features))
     if row_hash is not None:
         return query.where(row_hash < cutoff)
     rows = query.subquery("psi_values")
     number = sa.func.row_number().over(order_by=list(rows.c)).label("place")
     *values, place = sa.select(*rows.c, number).subquery("psi_places").c
-    return sa.select(*values).where(place * integer(GOLDEN_STEP) % integer(HASH_RANGE) < cutoff)
+    long_place = sa.cast(place, sa.BigInteger)  # Spark numbers rows in 32 bits
+    return sa.select(*values).where(long_place * integer(GOLDEN_STEP) % integer(HASH_RANGE) < cutoff)
 
 
-def _columns_to_hash(source: Source) -> list[Expression]:
-    """Pick columns that tell rows apart. Identifiers tend to come first; times and amounts vary."""
+def _columns_to_hash(source: Source, features: Sequence[Feature]) -> list[Expression]:
+    """Pick columns that tell rows apart, as times and amounts do."""
     varying_types = (ColumnType.DOUBLE, ColumnType.TIMESTAMP, ColumnType.ZONED)
-    unhashable = (ColumnType.OTHER, ColumnType.MONEY, ColumnType.DURATION)
-    simple = [name for name, holds in source.columns.items() if holds not in unhashable]
+    unhashable = (ColumnType.OTHER, ColumnType.MONEY, ColumnType.DURATION, ColumnType.NOT_GRANTED)
+    in_use = source.columns_in_use([feature.name for feature in features])
+    simple = [name for name in in_use if source.columns[name] not in unhashable]
     varied = [name for name in simple if source.columns[name] in varying_types]
     return list(map(column, dict.fromkeys(simple[:HASHED_COLUMNS] + varied[:HASHED_COLUMNS])))
 
@@ -132,7 +156,7 @@ def plan_span_query(source: Source, features: Sequence[Feature], period: Period 
 
 def _spans(source: Source, features: Sequence[Feature], period: Period | None) -> dict[str, Span]:
     spans = {}
-    size = source.warehouse.engine.stacked_features
+    size = min(source.features_a_read, source.sql.engine.select_entries // 2)
     for first in range(0, len(features), size):
         part = features[first : first + size]
         found = source.warehouse.rows(plan_span_query(source, part, period))

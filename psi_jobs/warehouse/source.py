@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -57,8 +57,6 @@ class Source(ABC):
     config_error_for: ConfigErrorFor  # words a mistake, given the setting's key and the reason
     decimals: Mapping[str, int | None] = field(default_factory=dict)
     is_typed_by_values: bool = False  # whether a column's type came from the rows that were seen
-
-    doubles_per_value: ClassVar[int] = 1  # how many numbers are fetched to read one value
 
     @property
     def sql(self) -> Sql:
@@ -118,10 +116,12 @@ class Source(ABC):
         return self.sql.level(column(found), self.columns[found])
 
     def stacked_levels(self, query: Query, types: Mapping[str, ColumnType]) -> Query:
-        """Give the query a row for each feature, with its position as v0 and its level as v1."""
+        """Give the query a row for each feature. Its position is psi_v0, and its level psi_v1."""
         levels = [self.level(name, holds) for name, holds in types.items()]
         stacked = self.stacked(query, list(types))
-        return stacked.add_columns(POSITION.label("v0"), choose(POSITION, levels).label("v1"))
+        return stacked.add_columns(
+            POSITION.label("psi_v0"), choose(POSITION, levels).label("psi_v1")
+        )
 
     @abstractmethod
     def features(self, period: Period | None) -> dict[str, ColumnType]:
@@ -167,6 +167,10 @@ class Source(ABC):
         self, features: Collection[str], period: Period | None, rows: int
     ) -> dict[str, int]:
         """Return how many of the period's `rows` hold each feature."""
+
+    @abstractmethod
+    def columns_in_use(self, features: Sequence[str]) -> list[str]:
+        """Return the columns that may be read to tell these features' rows apart."""
 
     @abstractmethod
     def select_values(self, features: Sequence[str], period: Period | None) -> Query:

@@ -130,7 +130,7 @@ class Sql:
         return (sa.union_all(*rows) if count > 1 else rows[0]).subquery("psi_features")
 
     def row_hash(self, columns: Sequence[Expression]) -> Expression | None:
-        if self.engine.row_hash is None:
+        if self.engine.row_hash is None or not columns:
             return None
         operands = (Snippet(self.engine.hashable, column) for column in columns)
         return sa.func.abs(Snippet(self.engine.row_hash, *operands) % integer(HASH_RANGE))

@@ -31,7 +31,7 @@ def assert_like_numpy(done, pairs, **settings):
 
 def count_with_portable_sql(monkeypatch, bank):
     engine_class = type(engine_for(bank.warehouse.url))
-    for name in ("aggregates", "batches", "column_pieces", "counts_in_process"):
+    for name in ("aggregates", "unnested", "batches", "column_pieces", "counts_in_process"):
         monkeypatch.setattr(engine_class, name, getattr(Engine, name))
     monkeypatch.setattr(engine_class, "select_entries", 60)
 
@@ -92,7 +92,12 @@ def test_levels_compare_exactly(each):
         "ratio": ([0.1, 2.0, 1e20] * 80, [0.1, 2.0, np.nan] * 55),
     }
     overrides = {name: {"kind": "categorical"} for name in ("code", "ratio")}
-    ignoring_case = {"duckdb": "VARCHAR COLLATE NOCASE", "sqlite": "TEXT COLLATE NOCASE"}
+    ignoring_case = {
+        "duckdb": "VARCHAR COLLATE NOCASE",
+        "sqlite": "TEXT COLLATE NOCASE",
+        "spark": "STRING COLLATE UTF8_LCASE_RTRIM",
+        "clickhouse": "LowCardinality(Nullable(String))",
+    }
     each.load_sides(pairs, {"text": ignoring_case.get(each.warehouse.name)})
     each.model["overrides"] = overrides
     done = each.run()
@@ -120,6 +125,8 @@ def test_any_legal_name(each):
         "{0}",
         "a`b",
         "?",
+        "v0",
+        "a.b.c",
     ]
     random = np.random.default_rng(5)
     pairs = {name: (random.random(300), random.random(200)) for name in names}
@@ -133,7 +140,13 @@ def test_a_view_and_a_query(each):
     each.load([0, 1])
     expected, table = each.run().results, each.model.pop("table")
     each.warehouse.execute(f"CREATE VIEW {table}_view AS SELECT * FROM {table}")
-    schema = {"postgresql": "public", "mariadb": "test", "trino": "memory.default"}
+    schema = {
+        "postgresql": "public",
+        "mariadb": "test",
+        "trino": "memory.default",
+        "spark": "spark_catalog.default",
+        "clickhouse": "default",
+    }
     each.model["table"] = f"{schema.get(each.warehouse.name, 'main')}.{table}_view"
     assert each.run().results == expected
     del each.model["table"]
@@ -149,6 +162,8 @@ def test_dates_json_and_blobs_are_listed_as_not_monitored(each):
         "postgresql": "'{}'::jsonb AS doc, 'x'::bytea AS scan, ARRAY[1] AS list",
         "mariadb": "CAST('x' AS BINARY) AS scan",
         "trino": "JSON '{}' AS doc, x'00' AS scan, ARRAY[1] AS list",
+        "spark": "parse_json('{}') AS doc, x'00' AS scan, array(1) AS list, map(1, 2) AS pairs",
+        "clickhouse": "'{}'::JSON AS doc, (1, 2) AS scan, [1] AS list, map(1, 2) AS pairs",
     }[each.warehouse.name]
     each.model["query"] = f"SELECT t.*, {extra} FROM {each.model.pop('table')} t"
     done = each.run()
@@ -197,7 +212,9 @@ def test_days_follow_the_time_zone_through_clock_changes(each):
     columns = {f"at_{name}": list(map(store, INSTANTS)) for name, store in STORED_AS.items()}
     each.store(columns | {"x": [1] * len(INSTANTS)})
     each.model |= {"features": ["x"], "baseline": {"start": "2026-03-27", "end": "2026-03-27"}}
-    for name in STORED_AS:
+    # ClickHouse has no type for a time on a clock: all of its times are instants.
+    kinds = [name for name in STORED_AS if (name, each.warehouse.name) != ("local", "clickhouse")]
+    for name in kinds:
         each.add_model(
             name, time_column=f"at_{name}", time_column_zone="UTC" if name == "utc" else None
         )
@@ -207,7 +224,7 @@ def test_days_follow_the_time_zone_through_clock_changes(each):
     assert each.cli("run", "--date", "2026-10-25").status == 0
     hours = {"2026-03-28": 24, "2026-03-29": 23, "2026-10-25": 25}
     assert set(each.history("SELECT model, period_end, current_rows FROM psi_history")) == {
-        (name, when, 2 * length) for name in STORED_AS for when, length in hours.items()
+        (name, when, 2 * length) for name in kinds for when, length in hours.items()
     }
 
 
@@ -437,7 +454,7 @@ def test_a_query_past_its_time_limit(each):
     each.load([0, 1], rows=3_000)
     table = each.model.pop("table")
     joined = f"{table} a, {table} b, {table} c WHERE a.amount + b.amount > c.amount + c.score"
-    each.model["query"] = f"SELECT a.day, a.amount FROM {joined}"
+    each.model["query"] = f"SELECT a.day AS day, a.amount AS amount FROM {joined}"
     each.settings["query_timeout_seconds"] = 2
     done = each.run(exits=1)
     assert (done.status, done.problems) == (1, {("timeout", None)})

@@ -11,6 +11,7 @@ import duckdb
 import numpy as np
 import psycopg
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pymysql
 import trino
 
@@ -46,6 +47,9 @@ class Database:
             self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
         )
 
+    def declare(self, declared):
+        return self.own_types.get(declared, declared)
+
     def execute(self, statement):
         with closing(self.connect()) as connection:
             cursor = connection.cursor()
@@ -55,9 +59,7 @@ class Database:
     def create(self, columns, types=None, table=None):
         table = table or f"t{next(_serial)}"
         declared = {name: (types or {}).get(name) or type_of(v) for name, v in columns.items()}
-        listed = ", ".join(
-            f"{self.quote(n)} {self.own_types.get(t, t)}" for n, t in declared.items()
-        )
+        listed = ", ".join(f"{self.quote(n)} {self.declare(t)}" for n, t in declared.items())
         self.execute(f"CREATE TABLE {table} ({listed}) {self.options}")
         self.append(table, columns)
         return table
@@ -184,3 +186,70 @@ class Trino(Database):
 
     def append(self, table, columns):
         self.execute(f"INSERT INTO {table} {self._staged(columns)}")
+
+
+class LoadedFromParquet(Database):
+    """An engine whose rows go in through a file that it can read."""
+
+    quote_mark = "`"
+
+    def __init__(self, port, folder):
+        self.port, self.folder = port, folder
+
+    def append(self, table, columns):
+        path = self.folder / f"{next(_serial)}.parquet"
+        arrays = {f"c{at}": pa.array(values) for at, values in enumerate(columns.values())}
+        pq.write_table(pa.table(arrays), path)
+        self.load(table, path)
+
+
+class Spark(LoadedFromParquet):
+    name, options = "spark", "USING parquet"
+    own_types = {  # noqa: RUF012
+        "DOUBLE PRECISION": "DOUBLE",
+        "TIMESTAMP": "TIMESTAMP_NTZ",
+        "TIMESTAMP WITH TIME ZONE": "TIMESTAMP",
+        "VARCHAR(200)": "STRING",
+    }
+
+    @property
+    def url(self):
+        return f"hive://psi@127.0.0.1:{self.port}/default"
+
+    def connect(self):
+        from pyhive import hive
+
+        return hive.connect("127.0.0.1", self.port, username="psi")
+
+    def load(self, table, path):
+        self.execute(f"INSERT INTO {table} SELECT * FROM parquet.`{path}`")
+
+
+class Databricks(Spark):
+    url = "databricks://token:x@127.0.0.1?http_path=/&catalog=spark_catalog&schema=default"
+
+
+class ClickHouse(LoadedFromParquet):
+    name, options = "clickhouse", "ENGINE = MergeTree ORDER BY ()"
+    own_types = {  # noqa: RUF012
+        "DATE": "Date32",
+        "TIMESTAMP": "DateTime64(6, 'UTC')",
+        "TIMESTAMP WITH TIME ZONE": "DateTime64(6, 'Asia/Tokyo')",
+    }
+
+    @property
+    def url(self):
+        return f"clickhouse://psi:secret@127.0.0.1:{self.port}/default"
+
+    def connect(self):
+        from clickhouse_connect import dbapi
+
+        return dbapi.connect(host="127.0.0.1", port=self.port, username="psi")
+
+    def declare(self, declared):
+        declared = super().declare(declared)
+        return declared if "Nullable" in declared else f"Nullable({declared})"
+
+    def load(self, table, path):
+        by_position = "use_structure_from_insertion_table_in_table_functions = 0"
+        self.execute(f"INSERT INTO {table} SELECT * FROM file('{path}') SETTINGS {by_position}")

@@ -6,10 +6,12 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 import urllib.request
 from contextlib import ExitStack, contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from trino.dbapi import connect
@@ -30,6 +32,12 @@ def program(name):
     if found := shutil.which(name, path=path):
         return found
     raise NotInstalled(f"{name} is not installed; .ci/run shows how to get it")
+
+
+def package_folder(name):
+    if found := find_spec(name):
+        return Path(found.origin).parent
+    raise NotInstalled(f"{name} is not installed; `make heavy-engines` installs it")
 
 
 def wait_until(ready, what, seconds=120):
@@ -173,3 +181,55 @@ def _trino_nodes(port):
         cursor.execute(f"CREATE TABLE memory.default.{name} AS SELECT x FROM pg.public.{name}")
         active = "SELECT count(*) FROM system.runtime.nodes WHERE state = 'active'"
         return connection.cursor().execute(active).fetchone()[0]
+
+
+def spark_environment():
+    """Spark takes the Java that `make servers` installed, or else the machine's."""
+    java = Path(program("java")).resolve().parent.parent
+    return os.environ | {
+        "JAVA_HOME": str(java),
+        "SPARK_HOME": str(package_folder("pyspark")),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "PYSPARK_PYTHON": sys.executable,
+    }
+
+
+@contextmanager
+def spark(**settings):
+    """The port of its Thrift server."""
+    environment, port = spark_environment(), free_port()
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.driver.memory": "4g",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.catalogImplementation": "in-memory",
+        "spark.sql.session.timeZone": "Asia/Tokyo",
+    } | settings
+    command = [Path(environment["SPARK_HOME"], "bin", "spark-submit"), "--master", "local[2]"]
+    command += [part for pair in settings.items() for part in ("--conf", "=".join(pair))]
+    command += ["--class", "org.apache.spark.sql.hive.thriftserver.HiveThriftServer2"]
+    command += ["spark-internal", "--hiveconf", "hive.server2.thrift.bind.host=127.0.0.1"]
+    command += ["--hiveconf", f"hive.server2.thrift.port={port}"]
+    with (
+        tempfile.TemporaryDirectory(prefix="psi-spark-") as folder,
+        running(command, Path(folder, "log"), cwd=folder, env=environment),
+    ):
+        wait_until(lambda: is_listening(port), "Spark", 300)
+        yield port
+
+
+@contextmanager
+def clickhouse():
+    """Its HTTP port."""
+    package_folder("chdb")
+    port, program = free_port(), Path(__file__).with_name("clickhouse_http.py")
+    with (
+        tempfile.TemporaryDirectory(prefix="psi-clickhouse-") as folder,
+        running(
+            [sys.executable, "-P", program, folder, str(port)],
+            Path(folder, "log"),
+            env=os.environ | {"TZ": "America/Denver"},
+        ),
+    ):
+        wait_until(lambda: is_listening(port), "ClickHouse")
+        yield port

@@ -8,8 +8,11 @@ from psi_jobs.warehouse.engines.base import Engine
 # The scheme of a URL, and the module and class for it. Only the one in use is imported.
 ENGINE_CLASSES = {
     "bigquery": "bigquery.BigQuery",
+    "clickhouse": "clickhouse.ClickHouse",
+    "clickhousedb": "clickhouse.ClickHouse",
     "databricks": "databricks.Databricks",
     "duckdb": "duckdb.DuckDb",
+    "hive": "spark.Spark",
     "mariadb": "mysql.MariaDb",
     "mssql": "mssql.SqlServer",
     "mysql": "mysql.MySql",

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import sqlalchemy as sa
 
@@ -71,9 +71,8 @@ class Engine:
     # Limits and planning
     select_entries = 1_000  # the longest select list
     stacked_features = 250  # the most in one query that has a row for each feature
-    # How a row is repeated for each categorical feature. Some planners turn a plain cross join
-    # round, and scan the table once for each feature.
-    stacking: Literal["cross", "outer", "lateral"] = "outer"
+    # Some planners turn an inner join with our list of features round, and scan once for each.
+    needs_outer_join = True
     counts_in_process = False  # whether to fetch numbers and count them with NumPy
 
     def locate(self, url: sa.URL, folder: Path) -> sa.URL:
@@ -142,10 +141,17 @@ class Engine:
         """Return the SQL that counts one numeric feature's cells."""
         return count_under_each_cut(sql, value, cuts)
 
+    def unnested(self, query: Query, levels: Sequence[Expression]) -> Query | None:
+        """Repeat each row for each level, as psi_v1, with the level's position as psi_v0.
+
+        Return None if the engine has no faster way than a join.
+        """
+        return None
+
     def batches(self, warehouse: Warehouse, query: Query, keys: int) -> Iterator[Batch]:
         """Read a query whose first `keys` columns are to group by, and whose others are doubles."""
         return batches_from_rows(warehouse, query, keys)
 
     def column_pieces(self, warehouse: Warehouse, query: Query) -> Iterator[list[Values]]:
-        """Read a query of doubles, for fitting. The pieces of its columns come in any order."""
+        """Read a query of doubles, for fitting: some of its rows at a time, as columns."""
         return (batch.values for batch in self.batches(warehouse, query, 0))

@@ -41,7 +41,7 @@ class DuckDb(Engine):
     text = 'CAST({} AS VARCHAR) COLLATE "binary"'
     zoned = "TIMESTAMPTZ '{}+00'"
     row_hash = "hash({})"
-    stacking = "cross"
+    needs_outer_join = False
     counts_in_process = True
 
     has_memory_cap = False  # whether our own cap is in force on this connection

@@ -1,6 +1,6 @@
 """MySQL 8.0.17 and later, and MariaDB."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import sqlalchemy as sa
@@ -8,7 +8,9 @@ import sqlalchemy as sa
 from psi_jobs.domain.bins import Cells
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.stats.cells import padded_cuts
+from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
+from psi_jobs.warehouse.batches import pieces_from_text
 from psi_jobs.warehouse.columns import Column, driver_columns
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine, Running
@@ -112,6 +114,9 @@ class MySql(Engine):
             return with_missing(slots[: len(bounds)], rows)
 
         return Aggregates(sums, decode)
+
+    def column_pieces(self, warehouse: Warehouse, query: Query) -> Iterator[list[Values]]:
+        return pieces_from_text(warehouse, query, "IFNULL(CONCAT({}), 'nan')")
 
 
 class MariaDb(MySql):

@@ -1,8 +1,10 @@
 """PostgreSQL 14 and later."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from typing import Any, ClassVar
 
+import numpy as np
 import sqlalchemy as sa
 
 from psi_jobs.domain.bins import Cells
@@ -12,7 +14,7 @@ from psi_jobs.errors import PsiError
 from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
-from psi_jobs.warehouse.batches import joined_columns
+from psi_jobs.warehouse.batches import VALUES_A_BATCH, packed_rows
 from psi_jobs.warehouse.columns import Column, driver_columns
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
@@ -43,7 +45,6 @@ class PostgreSql(Engine):
     default_driver = "postgresql+psycopg"
     extra = "postgres"
     connect_args: ClassVar[ConnectArgs] = {"connect_timeout": 30}
-    connections = 2
     begin = (
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
         "SET LOCAL statement_timeout = {ms}",
@@ -62,7 +63,6 @@ class PostgreSql(Engine):
     zoned = "TIMESTAMPTZ '{}+00'"
     row_hash = "hash_record_extended(ROW({}), 0)"
     select_entries = 1_600
-    stacking = "lateral"
 
     def recover_from(self, error: PsiError, warehouse: Warehouse) -> bool:
         """A replica drops a query that holds up its replay. The next starts from a later state."""
@@ -100,10 +100,33 @@ class PostgreSql(Engine):
 
         return Aggregates([packed_sum], decode)
 
+    def unnested(self, query: Query, levels: Sequence[Expression]) -> Query:
+        """Two calls of `unnest` in one select list go in step."""
+        positions = Snippet(f"unnest({_array(map(str, range(len(levels))), 'int')})")
+        values = Snippet("unnest(ARRAY[{}])", *levels)
+        return query.add_columns(positions.label("psi_v0"), values.label("psi_v1"))
+
     def column_pieces(self, warehouse: Warehouse, query: Query) -> Iterator[list[Values]]:
-        join_values = "string_agg(float8send(coalesce({}, 'NaN')), '')"
+        """A cursor of our own can be fetched in binary, which spares writing it out in hex."""
+        width = len(query.selected_columns)
+        packed = packed_rows(query, "coalesce({}, 'NaN')", "array_send(ARRAY[{}])")
+        declare = warehouse.render(Snippet("DECLARE psi_values NO SCROLL CURSOR FOR {}", packed))
+        fetch = f"FETCH {VALUES_A_BATCH // width} FROM psi_values"
         in_binary = {"binary": True} if warehouse.connection.dialect.driver == "psycopg" else {}
-        return joined_columns(warehouse, query, join_values, cursor_options=in_binary)
+        # An array is sent as a header, and then each item's length and bytes.
+        layout = np.dtype(
+            [("header", "V20"), ("items", [("length", "V4"), ("value", ">f8")], width)]
+        )
+        with warehouse.guarded() as driver, closing(driver.cursor()) as cursor:
+            cursor.execute("SET LOCAL cursor_tuple_fraction = 1")  # plan for all the rows
+            cursor.execute(declare)
+            while True:
+                cursor.execute(fetch, **in_binary)
+                if not (rows := cursor.fetchall()):
+                    break
+                arrays = np.frombuffer(b"".join(array for (array,) in rows), layout)
+                yield list(arrays["items"]["value"].T)
+            cursor.execute("CLOSE psi_values")
 
 
 def _array(items: Iterable[str], item_type: str) -> str:

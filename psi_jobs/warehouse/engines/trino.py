@@ -1,14 +1,17 @@
 """Trino."""
 
+from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
+
+import numpy as np
 
 from psi_jobs.domain.bins import Cells
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
-from psi_jobs.warehouse.batches import joined_columns
+from psi_jobs.warehouse.batches import packed_rows, pieces_from_packed_rows
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
 from psi_jobs.warehouse.sql import Expression, Query, Snippet, Sql, double_literal
@@ -31,7 +34,7 @@ class Trino(Engine):
     hashable = "CAST({} AS VARCHAR)"
     select_entries = 250
     stacked_features = 50
-    stacking = "cross"
+    needs_outer_join = False
 
     def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
         """Count the cells with one histogram, which keeps the generated code small."""
@@ -47,6 +50,10 @@ class Trino(Engine):
         return Aggregates([Snippet(template, value)], decode)
 
     def column_pieces(self, warehouse: Warehouse, query: Query) -> Iterator[list[Values]]:
-        join_values = "array_join(array_agg(to_hex(to_ieee754_64(coalesce({}, nan())))), '')"
-        # A whole column would pass the limit on the size of one value.
-        return joined_columns(warehouse, query, join_values, split_by="random(1024)")
+        def unpack(rows: list[str]) -> Values:
+            return np.frombuffer(b"".join(map(b64decode, rows)), ">f8")
+
+        as_bytes = "transform(ARRAY[{}], value -> to_ieee754_64(value))"
+        joined = f"to_base64(reduce({as_bytes}, X'', (all_, one) -> all_ || one, all_ -> all_))"
+        packed = packed_rows(query, "coalesce({}, nan())", joined)
+        return pieces_from_packed_rows(warehouse, packed, len(query.selected_columns), unpack)

@@ -34,8 +34,6 @@ class _LoggedFeature(NamedTuple):
 class LongSource(Source):
     """Rows in which one column names the feature, and another holds its value."""
 
-    doubles_per_value = 2  # the feature's position, and the value
-
     @property
     def layout(self) -> LongLayout:
         assert self.settings.long
@@ -68,9 +66,9 @@ class LongSource(Source):
     def stacked(self, query: Query, features: Sequence[str]) -> Query:
         texts = [self.sql.level(sa.literal(name, sa.Unicode), ColumnType.TEXT) for name in features]
         listed = self.sql.numbered(len(features), texts)
-        # As an inner join, SQLite would scan the log once for each name.
         is_named = self.column_as_level(self._name_column) == listed.c.psi_name
-        query = query.outerjoin_from(self.relation, listed, is_named)
+        is_outer = self.sql.engine.needs_outer_join
+        query = query.join_from(self.relation, listed, is_named, isouter=is_outer)
         query = query.where(sa.func.coalesce(POSITION, integer(-1)) >= integer(0))
         if self.columns[self._name_column] is not ColumnType.TEXT:
             return query
@@ -98,8 +96,12 @@ class LongSource(Source):
         """Plan a query for the rows in each group, feature and slot."""
         values = grouping.select(POSITION, self._number)
         rows = self.stacked(values, [feature.name for feature in features]).subquery("psi_rows")
-        slot = choose(rows.c.v0, [self.sql.slot(rows.c.v1, feature.cuts) for feature in features])
-        slots = sa.select(*grouping.keys(rows), rows.c.v0, slot.label("slot")).subquery("psi_slots")
+        slot = choose(
+            rows.c.psi_v0, [self.sql.slot(rows.c.psi_v1, feature.cuts) for feature in features]
+        )
+        slots = sa.select(*grouping.keys(rows), rows.c.psi_v0, slot.label("slot")).subquery(
+            "psi_slots"
+        )
         return sa.select(*slots.c, sa.func.count()).group_by(*slots.c)
 
     def totals_agree(self, feature_rows: Mapping[Group, int], rows: Mapping[Group, int]) -> bool:
@@ -114,8 +116,12 @@ class LongSource(Source):
     ) -> dict[str, int]:
         return {name: logged.rows for name, logged in self._logged_features(period).items()}
 
+    def columns_in_use(self, features: Sequence[str]) -> list[str]:
+        """Without its key for the case, a log of few distinct values has few distinct rows."""
+        return list(self.columns)
+
     def select_values(self, features: Sequence[str], period: Period | None) -> Query:
-        entries = self.sql.double(POSITION).label("v0"), self._number.label("v1")
+        entries = self.sql.double(POSITION).label("psi_v0"), self._number.label("psi_v1")
         return self.stacked(self.select(period, *entries), features)
 
     def rows_to_hold(self, values: int, features: int) -> int:
@@ -126,9 +132,9 @@ class LongSource(Source):
         return [values[positions == position] for position in range(features)]
 
     def select_extremes(self, values: sa.Subquery, filters: Sequence[ValueFilter]) -> Query:
-        kept = choose(values.c.v0, [keep(values.c.v1) for keep in filters])
+        kept = choose(values.c.psi_v0, [keep(values.c.psi_v1) for keep in filters])
         ends = sa.select(sa.func.min(kept), sa.func.max(kept))
-        return ends.group_by(values.c.v0).order_by(values.c.v0)
+        return ends.group_by(values.c.psi_v0).order_by(values.c.psi_v0)
 
     @property
     def _number(self) -> Expression:
@@ -160,12 +166,16 @@ class LongSource(Source):
     def _logged_features(self, period: Period | None) -> dict[str, _LoggedFeature]:
         rows = self.select(
             period,
-            self.column_as_level(self._name_column).label("c0"),
-            column(self._value_column).label("c1"),
-            column(self._text_column).label("c2"),
+            self.column_as_level(self._name_column).label("psi_c0"),
+            column(self._value_column).label("psi_c1"),
+            column(self._text_column).label("psi_c2"),
         ).subquery()
-        counts = sa.func.count(), sa.func.count(rows.c.c1), sa.func.count(rows.c.c2)
-        query = sa.select(rows.c.c0, *counts).where(rows.c.c0.is_not(None)).group_by(rows.c.c0)
+        counts = sa.func.count(), sa.func.count(rows.c.psi_c1), sa.func.count(rows.c.psi_c2)
+        query = (
+            sa.select(rows.c.psi_c0, *counts)
+            .where(rows.c.psi_c0.is_not(None))
+            .group_by(rows.c.psi_c0)
+        )
         found = self.warehouse.rows(query.limit(limits.FEATURES + 1))
         if len(found) > limits.FEATURES:
             reason = f"feature_column has over {limits.FEATURES:,} names."

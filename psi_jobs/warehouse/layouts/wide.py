@@ -10,8 +10,8 @@ from psi_jobs.domain.periods import Period
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.count_numbers import count_columns
 from psi_jobs.warehouse.grouping import Group, GroupCells, Grouping, NumericColumn
-from psi_jobs.warehouse.source import POSITION, Source, ValueFilter
-from psi_jobs.warehouse.sql import Expression, Query, column, integer
+from psi_jobs.warehouse.source import Source, ValueFilter
+from psi_jobs.warehouse.sql import Expression, Query, integer
 
 
 class WideSource(Source):
@@ -34,17 +34,12 @@ class WideSource(Source):
         return query
 
     def stacked(self, query: Query, features: Sequence[str]) -> Query:
-        positions, is_outer = self.sql.numbered(len(features)), self.sql.engine.stacking == "outer"
+        positions, is_outer = self.sql.numbered(len(features)), self.sql.engine.needs_outer_join
         return query.join_from(self.relation, positions, integer(1) == integer(1), isouter=is_outer)
 
     def stacked_levels(self, query: Query, types: Mapping[str, ColumnType]) -> Query:
-        if self.sql.engine.stacking != "lateral":
-            return super().stacked_levels(query, types)
-        names = sa.column("psi_position", sa.Integer), sa.column("psi_level", sa.Text)
-        pairs = [(integer(at), self.column_as_level(name)) for at, name in enumerate(types)]
-        levels = sa.values(*names, name="psi_features").data(pairs).lateral()
-        stacked = query.join_from(self.relation, levels, sa.true())
-        return stacked.add_columns(POSITION.label("v0"), column("psi_level").label("v1"))
+        stacked = self.sql.engine.unnested(query, list(map(self.column_as_level, types)))
+        return super().stacked_levels(query, types) if stacked is None else stacked
 
     def count_numbers(self, grouping: Grouping, features: Sequence[NumericColumn]) -> GroupCells:
         return count_columns(grouping, features)
@@ -61,8 +56,12 @@ class WideSource(Source):
     ) -> dict[str, int]:
         return dict.fromkeys(features, rows)
 
+    def columns_in_use(self, features: Sequence[str]) -> list[str]:
+        names = (find_name(name, self.columns) for name in (self.settings.time_column, *features))
+        return list(filter(None, names))
+
     def select_values(self, features: Sequence[str], period: Period | None) -> Query:
-        values = (self.number(name).label(f"v{at}") for at, name in enumerate(features))
+        values = (self.number(name).label(f"psi_v{at}") for at, name in enumerate(features))
         return self.select(period, *values)
 
     def rows_to_hold(self, values: int, features: int) -> int:
