@@ -41,8 +41,8 @@ def conceal(secret: str | None) -> None:
         _secrets.update({secret, quote(secret, safe=""), quote_plus(secret)})
 
 
-def summarise(error: BaseException) -> str:
-    """Cut another library's error to one line. Later lines tend to quote SQL, rows and URLs."""
+def summarise(error: BaseException | str) -> str:
+    """Cut a library's or server's error to one line. Later lines may quote SQL, rows and URLs."""
     cause = getattr(error, "orig", None) or error
     text = str(getattr(cause, "message", None) or cause)
     for secret in sorted(_secrets, key=len, reverse=True):
@@ -50,5 +50,5 @@ def summarise(error: BaseException) -> str:
         pattern = rf"(?<!\w){re.escape(secret)}(?!\w)"
         is_short = len(secret) < SHORT_SECRET
         text = re.sub(pattern, "***", text) if is_short else text.replace(secret, "***")
-    line = text.strip().partition("\n")[0][:300] or type(cause).__name__
+    line = text.strip().partition("\n")[0].rstrip()[:300] or type(cause).__name__
     return line if line.endswith((".", "!", "?")) else f"{line}."

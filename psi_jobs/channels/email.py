@@ -1,9 +1,10 @@
 """Email, by SMTP."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from email.utils import parseaddr
+from functools import cached_property, partial
 from typing import ClassVar, Self
 
 from psi_jobs.alerts.audience import Audience
@@ -60,9 +61,19 @@ class EmailChannel(Channel):
         return without_attachment(content)
 
     def session(self) -> AbstractContextManager[Send]:
+        return self._connect()
+
+    @cached_property
+    def _connect(self) -> Callable[[], AbstractContextManager[Send]]:
+        """One token serves all of a run's messages."""
         smtp = smtp_settings(self.email.smtp)
         ca_file = self.settings.path(smtp.ca_file) if smtp.ca_file else None
-        return smtp_session(smtp, self.sender, ca_file)
+        token = None
+        if smtp.oauth2:
+            from psi_jobs.channels.oauth import access_token  # few nights need an HTTP client
+
+            token = access_token(smtp.oauth2, ca_file, smtp.timeout_seconds)
+        return partial(smtp_session, smtp, self.sender, ca_file, token)
 
 
 def _mailbox(address: str) -> str:

@@ -2,6 +2,7 @@
 
 import smtplib
 import ssl
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -11,16 +12,19 @@ from psi_jobs.channels.base import Send
 from psi_jobs.config.mail import Smtp
 from psi_jobs.domain.messages import Refusal, Refused
 from psi_jobs.domain.problems import Failure
-from psi_jobs.errors import PsiError, summarise
+from psi_jobs.errors import PsiError, conceal, summarise
 
 PORTS = {"starttls": 587, "tls": 465, "none": 25}
 ACCEPTED = (250, 251)
 PERMANENT = 500  # and above
 TOO_LARGE = 552  # to RCPT it means too many recipients or a full mailbox, which may pass
+LONGEST_COMMAND = 510
 
 
 @contextmanager
-def smtp_session(smtp: Smtp, sender: str, ca_file: Path | None) -> Iterator[Send]:
+def smtp_session(
+    smtp: Smtp, sender: str, ca_file: Path | None, token: str | None
+) -> Iterator[Send]:
     """Connect and log in, and give a function that sends one message."""
     host, port = smtp.host or "", smtp.port or PORTS[smtp.security]
     server: smtplib.SMTP | None = None
@@ -34,19 +38,43 @@ def smtp_session(smtp: Smtp, sender: str, ca_file: Path | None) -> Iterator[Send
             server = smtplib.SMTP(host, port, timeout=smtp.timeout_seconds)
         if smtp.security == "starttls":
             server.starttls(context=context)
-        if smtp.username and smtp.password:
-            server.login(smtp.username, smtp.password.get_secret_value())
         server.ehlo_or_helo_if_needed()
+        if token:
+            _log_in_with_token(server, smtp.username or sender, token)
+        elif smtp.username and smtp.password:
+            server.login(smtp.username, smtp.password.get_secret_value())
         yield partial(_send, server, sender)
     except (OSError, UnicodeError) as error:
         raise PsiError(
-            Failure.MAIL, f"Mail cannot go through {host}:{port}: {_reason(error)}"
+            Failure.MAIL, f"Mail cannot go through {host}:{port}: {reason_for(error)}"
         ) from None
     finally:
         if server:
             with suppress(OSError):
                 server.quit()
             server.close()
+
+
+def _log_in_with_token(server: smtplib.SMTP, mailbox: str, token: str) -> None:
+    if "XOAUTH2" not in server.esmtp_features.get("auth", "").upper().split():
+        raise smtplib.SMTPException("it offers no XOAUTH2 login. Check `host`, or remove `oauth2`.")
+    login = f"user={mailbox}\x01auth=Bearer {token}\x01\x01"
+    encoded = b64encode(login.encode()).decode()
+    conceal(encoded)
+    # A server that refuses the token may ask again, and expects an empty answer.
+    answers = iter([login])
+    try:
+        server.auth(
+            "XOAUTH2",
+            lambda challenge=None: next(answers, ""),
+            initial_response_ok=len(f"AUTH XOAUTH2 {encoded}") <= LONGEST_COMMAND,
+        )
+    except smtplib.SMTPAuthenticationError as error:
+        said = summarise(f"{error.smtp_code} {_as_text(error.smtp_error)}")
+        raise smtplib.SMTPException(
+            f"it refused the token for {mailbox}. Check that the application may send as that "
+            f"mailbox, and the `scope`. It said: {said}"
+        ) from None
 
 
 def _send(
@@ -85,11 +113,14 @@ def _refusal_of_content(code: int, text: bytes | str) -> Refusal:
 
 
 def _refusal(code: int, text: bytes | str, kind: Refused, is_final: bool) -> Refusal:
-    words = text if isinstance(text, str) else text.decode(errors="replace")
-    return Refusal(f"{code} {words}", kind if is_final else Refused.FOR_NOW)
+    return Refusal(f"{code} {_as_text(text)}", kind if is_final else Refused.FOR_NOW)
 
 
-def _reason(error: Exception) -> str:
+def _as_text(reply: bytes | str) -> str:
+    return reply if isinstance(reply, str) else reply.decode(errors="replace")
+
+
+def reason_for(error: BaseException | str) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         why = error.verify_message
         return f"its certificate is not trusted ({why}). For a private CA, set ca_file."

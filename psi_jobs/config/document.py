@@ -16,7 +16,7 @@ from urllib.parse import quote
 import yaml
 
 from psi_jobs.config import limits
-from psi_jobs.config.secrets import IN_OPTION
+from psi_jobs.config.secrets import IN_OPTION, SECRET_KEYS
 from psi_jobs.errors import ConfigError
 
 KeyPath = tuple[str | int, ...]
@@ -25,7 +25,10 @@ KeyPath = tuple[str | int, ...]
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _DISGUISED = re.compile("\ue000(\\w+)\ue001")
 _NULLS = ("", "~", "null", "Null", "NULL")
-_NEEDED_ONLINE = ("warehouse", "host", "username", "password")
+_NEEDED_ONLINE = (
+    *("warehouse", "host", "username", *SECRET_KEYS),
+    *("tenant_id", "token_url", "client_id"),
+)
 UNSET = "unset://"  # stands for such a variable, offline
 
 
@@ -125,7 +128,7 @@ class Document:
         """Between braces a comma ends a value, and makes a key of the rest of a password."""
         for (name, value), (_, following) in pairwise(node.value if node.flow_style else ()):
             is_url = isinstance(value.value, str) and "://" in value.value
-            if (is_url or name.value == "password") and following.value == "":
+            if (is_url or name.value in SECRET_KEYS) and following.value == "":
                 message = "a comma cuts its value short. Put the value in quotes, or use ${NAME}."
                 raise ConfigError(self.describe((*key, name.value), message))
 
@@ -136,7 +139,7 @@ class Document:
             if self._offline and key and key[-1] in _NEEDED_ONLINE:
                 return UNSET
             # Inside other text, it may be a piece of a password that only looks like a variable.
-            is_piece = key[-1:] == ("password",) and bool(before or after)
+            is_piece = bool(key and key[-1] in SECRET_KEYS and (before or after))
             which = "that it names" if is_piece else match[1]
             message = f"the environment variable {which} is not set. Export it."
             raise ConfigError(self.describe(key, message))

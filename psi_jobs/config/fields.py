@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from psi_jobs.config.secrets import SECRET_KEYS
 from psi_jobs.phrases import closest, listing, suggestion
 
 T = TypeVar("T")
@@ -53,7 +54,8 @@ def _may_be_a_password(key: str, known: Sequence[str]) -> bool:
     """A slip in YAML can turn a password, or a URL that holds one, into a key."""
     if not re.fullmatch(r"[\w -]+", key):
         return True
-    return "password" in known and ("password" in key or not closest(key, known, 0.8))
+    secrets = [name for name in SECRET_KEYS if name in known]
+    return bool(secrets) and (any(name in key for name in secrets) or not closest(key, known, 0.8))
 
 
 def parse_day(value: Any) -> Any:

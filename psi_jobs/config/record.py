@@ -30,7 +30,7 @@ def model_record(model: Model) -> Record:
 
 
 def project_record(project: Project) -> Record:
-    email = {"to": True, "critical_to": True, "smtp": {"username", "password"}}
+    email = {"to": True, "critical_to": True, "smtp": {"username", "password", "oauth2"}}
     left_out: dict[str, Any] = {"models": True, "warehouse": True, "email": email}
     values = project.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=left_out)
     if project.templates:

@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 from psi_jobs.errors import conceal
 
+SECRET_KEYS = ("password", "client_secret", "access_token")  # in psi.yml
 # In each pattern, the first group is what comes before the secret, and the second is the secret.
 IN_LOGIN = re.compile(r"(://[^:/@\s]*:)([^@]+)(?=@)")
 IN_OPTION = re.compile(

@@ -1,11 +1,13 @@
 """A real SMTP server on loopback that keeps what it accepts."""
 
 import asyncio
+import base64
 import email
 import email.policy
 from typing import NamedTuple
 
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 
 from psi_jobs.demo.mailbox import free_port
 
@@ -77,3 +79,22 @@ class Postbox:
         self.mail.append(mail)
         await asyncio.sleep(self.delay(mail))
         return self.on_data() or "250 OK"
+
+
+class TokenPostbox(Postbox):
+    """Takes mail only after an XOAUTH2 login with its `token`."""
+
+    def __init__(self, token, **options):
+        super().__init__(auth_required=True, **options)
+        self.token, self.mailboxes = token, []
+
+    async def auth_XOAUTH2(self, server, arguments):
+        is_inline = len(arguments) > 1
+        login = base64.b64decode(arguments[1]) if is_inline else await server.challenge_auth("")
+        user, bearer, *_ = login.decode().split("\x01")
+        if bearer == f"auth=Bearer {self.token}":
+            self.mailboxes.append(user.removeprefix("user="))
+            return AuthResult(success=True)
+        await server.challenge_auth('{"status": "401"}')
+        echo = f"535 5.7.3 No entry for {bearer} in {base64.b64encode(login).decode()}"
+        return AuthResult(success=False, handled=False, message=echo)
