@@ -40,13 +40,15 @@ def identity_of(project: Project) -> StoredProject:
     places = {place_of(model.warehouse or project.warehouse) for model in project.models}
     server = {"host", "port", "security", "ca_file", "timeout_seconds", "connection"}
     without_login: dict[str, Any] = {"sender": True, "smtp": server}
-    email = project.email
+    email = None
+    if project.email:
+        email = project.email.model_dump(by_alias=True, include=without_login, exclude_unset=True)
     return StoredProject(
         file=str(project.file),
         models=sorted(model.name for model in project.models),
         readers=sorted({reader.lower() for one in audiences for reader in one.recipients}),
         warehouses=sorted(places),
-        email=email.model_dump(by_alias=True, include=without_login) if email else None,
+        email=email,
     )
 
 

@@ -1,5 +1,6 @@
 """Logging in to SMTP with a token: a real token server, and a real mail server."""
 
+import json
 from urllib.parse import parse_qsl
 
 import pytest
@@ -98,3 +99,20 @@ def test_status_needs_none_of_the_logins_variables(bank, tokens):
     bank.run()
     tokens.login |= dict.fromkeys(tokens.login, "${PSI_TEST_UNSET}")
     assert bank.is_healthy()
+
+
+@pytest.mark.parametrize("has_token", [False, True])
+def test_from_an_airflow_connection(bank, tokens, monkeypatch, has_token):
+    extra = {"auth_type": "oauth2", "disable_ssl": True, "ca_file": "ca.pem"}
+    extra |= {"access_token": TOKEN} if has_token else tokens.login
+    server = {"host": "127.0.0.1", "port": bank.postbox.port, "login": "shared@bank.example"}
+    connection = {"conn_type": "smtp", "extra": extra} | server
+    monkeypatch.setenv("AIRFLOW_CONN_RELAY", json.dumps(connection))
+    monkeypatch.setenv("AIRFLOW_HOME", str(bank.folder / "airflow"))
+    bank.settings["email"]["smtp"] = "airflow:relay"
+    bank.write()
+    process = bank.process("--verbose", "run", "--date", day(1))
+    output = "".join(process.communicate(timeout=120))
+    assert (process.returncode, bank.postbox.mailboxes) == (0, ["shared@bank.example"]), output
+    assert (len(bank.postbox.take()), len(tokens.take())) == (1, int(not has_token))
+    assert not any(secret in output + bank.everything_stored() for secret in ("hunter", TOKEN))
