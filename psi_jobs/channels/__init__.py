@@ -8,6 +8,7 @@ from psi_jobs.config.project import RuntimeSettings
 # The module and class of each channel.
 CHANNEL_CLASSES = [
     "email.EmailChannel",
+    "notification.NotificationChannel",
 ]
 
 

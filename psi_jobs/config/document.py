@@ -8,22 +8,22 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import yaml
 
 from psi_jobs.config import limits
-from psi_jobs.config.secrets import IN_OPTION, SECRET_KEYS
+from psi_jobs.config.secrets import SECRET_KEYS, escaped_for_its_place
 from psi_jobs.errors import ConfigError
 
 KeyPath = tuple[str | int, ...]
 
 # Braces would end a YAML flow mapping, so ${NAME} wears private-use brackets while it is parsed.
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
+VARIABLE = re.compile(r"\$\{(\w+)\}")
 _DISGUISED = re.compile("\ue000(\\w+)\ue001")
+_QUOTED_URL = re.compile(r"""(?<!\w)(['"])[^'"]*://.*\1""")
 _NULLS = ("", "~", "null", "Null", "NULL")
 _NEEDED_ONLINE = (
     *("warehouse", "host", "username", *SECRET_KEYS),
@@ -68,7 +68,7 @@ class Document:
     def _compose(self, text: str) -> yaml.Node | None:
         try:
             root: yaml.Node | None = yaml.compose(
-                _VARIABLE.sub("\ue000\\1\ue001", text), Loader=yaml.CBaseLoader
+                VARIABLE.sub("\ue000\\1\ue001", text), Loader=yaml.CBaseLoader
             )
         except yaml.YAMLError as error:
             # Only the parser's own words are shown: the offending line may hold a password.
@@ -85,7 +85,10 @@ class Document:
         known = tuple(key)
         while known and known not in self._lines:
             known = known[:-1]
-        name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)
+        # A slip can put a secret URL where a name or another value belongs.
+        shown = takewhile(lambda part: "://" not in str(part), key)
+        name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in shown)
+        message = _QUOTED_URL.sub("text with a URL in it", message)
         return f"{self.path}:{self._lines.get(known, 1)}: {name[1:] or 'top level'}: {message}"
 
     def has(self, key: KeyPath) -> bool:
@@ -97,11 +100,14 @@ class Document:
             message = f"over the limit of {limits.CONFIG_VALUES:,} values, or nested too deeply."
             raise ConfigError(self.describe(key[:2], message))
         if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, key)
+            # Under `notify` it is a mistake, and its keys may be pieces of a URL.
+            return {} if _is_under_notify(key) else self._mapping(node, key)
         if isinstance(node, yaml.SequenceNode):
             return [self._value(item, (*key, at)) for at, item in enumerate(node.value)]
         if not getattr(node, "style", None) and node.value in _NULLS:
             return None
+        if _is_under_notify(key):  # those variables are read when a message is sent
+            return _DISGUISED.sub(r"${\1}", node.value)
         return _DISGUISED.sub(lambda match: self._variable(match, key), node.value)
 
     def _mapping(self, node: yaml.MappingNode, key: KeyPath) -> dict[str, Any]:
@@ -134,16 +140,17 @@ class Document:
 
     def _variable(self, match: re.Match[str], key: KeyPath) -> str:
         value = os.environ.get(match[1])
-        before, after = match.string[: match.start()], match.string[match.end() :]
         if value is None:
             if self._offline and key and key[-1] in _NEEDED_ONLINE:
                 return UNSET
             # Inside other text, it may be a piece of a password that only looks like a variable.
-            is_piece = bool(key and key[-1] in SECRET_KEYS and (before or after))
+            is_piece = key and key[-1] in SECRET_KEYS and match[0] != match.string
             which = "that it names" if is_piece else match[1]
             message = f"the environment variable {which} is not set. Export it."
             raise ConfigError(self.describe(key, message))
-        if (option := IN_OPTION.fullmatch(re.sub(r".*(?=[?&])", "", before))) and not option[2]:
-            return quote(value, safe="%")  # it may have been escaped already
-        in_login = re.fullmatch(r"[\w+]+://[^@/]*", before) and "@" in after
-        return quote(value, safe="") if in_login else value
+        return escaped_for_its_place(value, match)
+
+
+def _is_under_notify(key: KeyPath) -> bool:
+    names = [part for part in key if isinstance(part, str) and part != "<<"]
+    return names in (["notify"], ["models", "notify"])

@@ -20,6 +20,7 @@ from psi_jobs.config.fields import (
 )
 from psi_jobs.config.holidays import Holiday, is_among
 from psi_jobs.config.method import Monitoring
+from psi_jobs.config.notify import NotifyUrls
 from psi_jobs.config.secrets import conceal_in_query
 from psi_jobs.config.urls import DatabaseUrl
 from psi_jobs.domain.method import Binning
@@ -121,6 +122,7 @@ class Model(Rows, Monitoring):
     )
     importance: dict[Name, float] = Field({}, description="Ranks findings, by √PSI × importance.")
     email: Recipients = Field(default_factory=Recipients)
+    notify: NotifyUrls = Field([], description="Apprise URLs, instead of the project's.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -11,6 +11,7 @@ from psi_jobs.config.document import Document
 from psi_jobs.config.fields import Mistake, WebAddress
 from psi_jobs.config.mail import Email
 from psi_jobs.config.model import Model
+from psi_jobs.config.notify import NotifyUrls
 from psi_jobs.config.schedule import ScheduleSettings
 from psi_jobs.config.urls import DatabaseUrl, HistoryUrl
 from psi_jobs.errors import ConfigError, UsageError
@@ -25,6 +26,7 @@ class RuntimeSettings(ScheduleSettings):
     templates: str | None = Field(None, description="A folder of templates that replace ours.")
     airflow_url: WebAddress | None = Field(None, description="For the email's links to Airflow.")
     email: Email | None = None
+    notify: NotifyUrls = Field([], description="Apprise URLs: chat, tickets and webhooks.")
 
     _document: Document = PrivateAttr()
 
@@ -65,6 +67,7 @@ class Project(RuntimeSettings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         seen: set[str] = set()
+        only_models_notify = not (self.email or self.notify) and any(m.notify for m in self.models)
         for position, model in enumerate(self.models):
             if model.name in seen:
                 message = f"another model is already called {model.name!r}."
@@ -72,6 +75,9 @@ class Project(RuntimeSettings):
             seen.add(model.name)
             if self.email and not (self.email.to or model.email.to):
                 raise Mistake(f"nobody would read about {model.name!r}. Add `to`.", "email")
+            if only_models_notify and not model.notify:
+                message = f"nobody would hear of {model.name!r}. Add `notify` here or at the top."
+                raise Mistake(message, "models", position)
             if not self.email and (model.email.to or model.email.critical_to):
                 message = "needs a top-level `email` with `from` and `smtp`."
                 raise Mistake(message, "models", position, "email")

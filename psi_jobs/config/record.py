@@ -17,7 +17,7 @@ Record = dict[str, Any]  # its keys are dotted, as in "baseline.start"
 
 # These are recorded in another form, as each feature's rules or as the readers.
 _RULES = {"thresholds", "empty_bins", "epsilon", "significance", "alert_on"}
-_OF_THE_MODEL = _RULES | {"exclude", "features", "holidays", "volume_tolerance", "email"}
+_OF_THE_MODEL = _RULES | {"exclude", "features", "holidays", "volume_tolerance", "email", "notify"}
 
 
 def model_record(model: Model) -> Record:
@@ -31,7 +31,7 @@ def model_record(model: Model) -> Record:
 
 def project_record(project: Project) -> Record:
     email = {"to": True, "critical_to": True, "smtp": {"username", "password", "oauth2"}}
-    left_out: dict[str, Any] = {"models": True, "warehouse": True, "email": email}
+    left_out: dict[str, Any] = {"models": True, "warehouse": True, "email": email, "notify": True}
     values = project.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=left_out)
     if project.templates:
         values["template_files"] = {

@@ -1,7 +1,7 @@
 """Find the passwords in URLs and queries, so that none is stored or shown."""
 
 import re
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from psi_jobs.errors import conceal
 
@@ -14,6 +14,15 @@ IN_OPTION = re.compile(
     re.IGNORECASE,
 )
 _IN_QUERY = re.compile(r"(password\s*=\s*|://[^:/@\s]*:)([^\s'@]+)", re.IGNORECASE)
+
+
+def escaped_for_its_place(value: str, variable: re.Match[str]) -> str:
+    """Escape a variable's value, if it stands in a URL's login or in a secret option."""
+    before, after = variable.string[: variable.start()], variable.string[variable.end() :]
+    if (option := IN_OPTION.fullmatch(re.sub(r".*(?=[?&])", "", before))) and not option[2]:
+        return quote(value, safe="%")  # it may have been escaped already
+    in_login = re.fullmatch(r"[\w+]+://[^@/]*", before) and "@" in after
+    return quote(value, safe="") if in_login else value
 
 
 def conceal_in_url(url: str) -> None:

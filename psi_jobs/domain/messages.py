@@ -1,6 +1,6 @@
 """What is sent to readers, whichever channel carries it."""
 
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import IO, NamedTuple
 
 
@@ -12,6 +12,15 @@ class Attachment(NamedTuple):
     content: IO[bytes]
 
 
+class Urgency(StrEnum):
+    """How much a notice matters. A service may colour it, or open a ticket, by this."""
+
+    CALM = "calm"  # everything was checked, and nothing is open
+    ROUTINE = "routine"
+    ATTENTION = "attention"
+    CRITICAL = "critical"
+
+
 class Notice(NamedTuple):
     """Something to tell readers. A channel uses as much of it as it can carry."""
 
@@ -19,6 +28,8 @@ class Notice(NamedTuple):
     text: str
     html: str | None = None
     attachment: Attachment | None = None
+    urgency: Urgency = Urgency.ATTENTION
+    link: str | None = None  # a last line with an address of ours, which chat may make a link
 
 
 class Message(NamedTuple):

@@ -37,6 +37,9 @@ def refuse_if_not_own(settings: RuntimeSettings, history: History, is_draft: boo
 
 def identity_of(project: Project) -> StoredProject:
     audiences = (channel.audience(project.models) for channel in configured_channels(project))
+    readers = {reader.lower() for one in audiences for reader in one.recipients}
+    # Two projects may each call their URL TEAMS_URL, so addresses tell them apart better.
+    readers = {reader for reader in readers if "@" in reader} or readers
     places = {place_of(model.warehouse or project.warehouse) for model in project.models}
     server = {"host", "port", "security", "ca_file", "timeout_seconds", "connection"}
     without_login: dict[str, Any] = {"sender": True, "smtp": server}
@@ -46,7 +49,7 @@ def identity_of(project: Project) -> StoredProject:
     return StoredProject(
         file=str(project.file),
         models=sorted(model.name for model in project.models),
-        readers=sorted({reader.lower() for one in audiences for reader in one.recipients}),
+        readers=sorted(readers),
         warehouses=sorted(places),
         email=email,
     )

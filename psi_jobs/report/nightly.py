@@ -6,6 +6,7 @@ from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.domain.messages import Attachment, Notice
 from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.errors import summarise
+from psi_jobs.report.brief import brief_notice
 from psi_jobs.report.data import ReportData
 from psi_jobs.report.environment import project_environment, render_builtin
 from psi_jobs.report.nightly_view import NightlyView
@@ -58,9 +59,16 @@ class Renderer:
                 break
         return self._notice(context, html, csv)
 
+    def brief(self, data: ReportData, reason: str) -> Notice:
+        view = NightlyView(data)
+        subject = self._subject({"digest": view, "room": EMAIL_LIMITS[-1], "reason": reason})
+        return brief_notice(subject, view, data.events)
+
     def _notice(self, context: dict[str, Any], html: str, csv: Attachment) -> Notice:
-        subject = self._render("subject.txt.j2", context).strip()
-        return Notice(subject, self._render("email.txt.j2", context), html, csv)
+        return Notice(self._subject(context), self._render("email.txt.j2", context), html, csv)
+
+    def _subject(self, context: dict[str, Any]) -> str:
+        return self._render("subject.txt.j2", context).strip()
 
     def _render(self, name: str, context: dict[str, Any]) -> str:
         """A mistake in a team's template must not cost them the alert."""

@@ -115,9 +115,8 @@ def _send_all(
 
 
 def _describe(channel: Channel, delivery: WaitingDelivery, refusal: Refusal) -> str:
-    did = "did not confirm the message to" if refusal.kind is Refused.UNCONFIRMED else "refused"
     what_next = _WHAT_NEXT[outbox.state_after(delivery, refusal)]
-    return f"The {channel.server} {did} {delivery.recipient}: {refusal.reason}. {what_next}"
+    return f"{channel.describe(delivery.recipient, refusal)} {what_next}"
 
 
 def _report_gone(
@@ -136,7 +135,7 @@ def _report_gone(
     night = nights.latest_night(history) or date.min
     failures, events = [], []
     for recipient, reason in gone.items():
-        refusal = f"The {channel.server} refused {recipient}: {reason}."
+        refusal = channel.describe(recipient, Refusal(reason, Refused.RECIPIENT))
         if recipient not in known_gone or unread.intersection(regular.get(recipient, ())):
             failures.append(f"{refusal} Mend or remove the address.")
         if recipient not in known_gone and reached:

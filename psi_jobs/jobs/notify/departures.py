@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
-from psi_jobs.alerts.audience import Audience
+from psi_jobs.alerts.audience import REMINDER_DAYS, Audience
 from psi_jobs.alerts.book import AlertBook
 from psi_jobs.alerts.records import Change, Event, State
 from psi_jobs.alerts.settings import edit_event, removal_of
@@ -17,6 +17,7 @@ from psi_jobs.config.project import Project, RuntimeSettings
 from psi_jobs.config.provenance import provenance
 from psi_jobs.domain.measurement import PROJECT
 from psi_jobs.domain.messages import Notice
+from psi_jobs.domain.periods import Period
 from psi_jobs.errors import PsiError
 from psi_jobs.history import alerts, nights, outbox
 from psi_jobs.history import project as stored_project
@@ -58,7 +59,8 @@ def with_removed_models(
     known = {PROJECT, *(model.name for model in settings.all_models())}
     regular = {reader: list(models) for reader, models in audience.regular.items()}
     for name in {event.model for event in events} - known:
-        former = {to.lower() for e in events if e.model == name for to in _former(e, channel)}
+        its_own = (event for event in events if event.model == name)
+        former = {to.lower() for event in its_own for to in former_readers(event, channel.name)}
         for reader in [to for to in regular if to.lower() in former] or regular:
             regular[reader].append(name)
     return replace(audience, regular=regular)
@@ -67,27 +69,41 @@ def with_removed_models(
 def farewells(
     history: History, channel: Channel, audience: Audience, events: Sequence[Event], night: date
 ) -> Iterator[Addressed]:
-    """Yield a last message for those who no longer read about a model, with tonight's changes."""
+    for notice, readers in farewell_notices(channel, audience, events, night):
+        if there := [reader for reader in readers if not outbox.is_gone(history, reader)]:
+            yield Addressed(channel.name, there, channel.compose(notice, there))
+
+
+def farewell_notices(
+    channel: Channel, audience: Audience, events: Sequence[Event], night: date
+) -> Iterator[tuple[Notice, list[str]]]:
+    """Yield a last notice for those who no longer read about a model, with tonight's changes."""
     reads = {reader.lower(): models for reader, models in audience.regular.items()}
     lost: dict[str, set[str]] = defaultdict(set)
     for event in events:
-        for reader in _former(event, channel):
+        for reader in former_readers(event, channel.name):
             if event.model not in reads.get(reader.lower(), ()):
                 lost[reader].add(event.model)
     alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for reader, names in lost.items():
-        if not outbox.is_gone(history, reader):
+        if channel.can_reach(reader):
             alike[tuple(sorted(names))].append(reader)
     edits = [e for e in events if e.kind in (Change.SETTINGS, Change.BASELINE, State.SUPERSEDED)]
     for models, readers in alike.items():
-        theirs = [event for event in edits if event.model in models]
+        theirs = [event for event in edits if event.model in models and not channel.is_brief]
         text = render_builtin("farewell.txt.j2", models=models, events=theirs)
         subject = f"[PSI] Monitoring changed: you no longer get {listing(models, 3)} ({night})"
-        yield Addressed(channel.name, readers, channel.compose(Notice(subject, text), readers))
+        yield Notice(subject, text), readers
 
 
-def _former(event: Event, channel: Channel) -> list[str]:
-    return list(event.details.get("former_readers", {}).get(channel.name, ()))
+def former_readers(event: Event, channel: str) -> list[str]:
+    return list(event.details.get("former_readers", {}).get(channel, ()))
+
+
+def recent_readers(history: History, channel: str, night: date) -> list[str]:
+    """Return those who were written to lately, for when the models' own cannot be looked up."""
+    lately = Period.ending(night, REMINDER_DAYS + 1)
+    return list(outbox.last_queued(history, channel, outbox.NIGHTLY, lately))
 
 
 def _close_model(project: Project, history: History, name: str, night: date) -> None:

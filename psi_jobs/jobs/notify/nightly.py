@@ -7,20 +7,21 @@ from dataclasses import replace
 from datetime import date, datetime
 from typing import NamedTuple
 
-from psi_jobs.alerts.audience import REMINDER_DAYS, Audience, Mailing, plan_mail
+from psi_jobs.alerts.audience import Audience, Mailing, plan_mail
 from psi_jobs.alerts.records import LoggedEvent
 from psi_jobs.channels import configured_channels
 from psi_jobs.channels.base import Channel
 from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.domain.measurement import PROJECT
-from psi_jobs.domain.periods import Period
+from psi_jobs.domain.messages import Message
 from psi_jobs.history import alerts, nights, outbox
 from psi_jobs.history.database import History
 from psi_jobs.history.outbox import Addressed, LastMessage
 from psi_jobs.history.tables import now
 from psi_jobs.jobs.notify.delivery import DeliveryResult, deliver, withdraw_unwanted
-from psi_jobs.jobs.notify.departures import farewells, with_removed_models
+from psi_jobs.jobs.notify.departures import farewells, recent_readers, with_removed_models
 from psi_jobs.jobs.notify.folder import Edition, ReportsFolder
+from psi_jobs.jobs.notify.former_urls import tell_removed_urls, with_recent_urls
 from psi_jobs.jobs.notify.report_data import csv_of, current_report_data
 from psi_jobs.jobs.notify.rerun_data import past_report_data
 from psi_jobs.jobs.notify.untold import Untold, find_untold
@@ -44,6 +45,8 @@ class _Alike(NamedTuple):
 def notify(settings: RuntimeSettings, history: History, night: date) -> DeliveryResult:
     """Report on the latest night, and send its messages. The caller holds the mail lock."""
     read_at = now()
+    if not settings.knows_models:
+        settings = with_recent_urls(settings, history, night)
     withdraw_unwanted(settings, history)
     untold = find_untold(settings, history, night)
     readerships = [
@@ -63,6 +66,13 @@ def notify(settings: RuntimeSettings, history: History, night: date) -> Delivery
     owed = {event.id for event in untold.events}
     renderer = Renderer(settings)
     addressed: list[tuple[str, Addressed]] = []
+
+    def compose(channel: Channel, theirs: ReportData, reason: str, to: list[str]) -> Message:
+        if channel.is_brief:
+            return channel.compose(renderer.brief(theirs, reason), to)
+        with nullcontext(csv) if theirs == data else csv_of(history, theirs) as their_csv:
+            return channel.compose(renderer.message(theirs, reason, their_csv), to)
+
     with csv_of(history, data) as csv:
         edition = Edition.NIGHTLY if settings.knows_models else Edition.OUTAGE
         outcome = ReportsFolder(settings).write(night, edition, renderer.full_report(data, csv))
@@ -71,9 +81,7 @@ def notify(settings: RuntimeSettings, history: History, night: date) -> Delivery
             for alike, recipients in _group_recipients(readership, data, logged, untold).items():
                 events = _events_to_tell(logged, night, alike.unseen_since, owed)
                 theirs = replace(data, events=events).about(alike.mailing.models)
-                with nullcontext(csv) if theirs == data else csv_of(history, theirs) as their_csv:
-                    notice = renderer.message(theirs, alike.mailing.reason, their_csv)
-                    message = channel.compose(notice, recipients)
+                message = compose(channel, theirs, alike.mailing.reason, recipients)
                 told = [e.id for e in events if e.id in owed and e.model in alike.mailing.models]
                 addressed.append(
                     (outbox.NIGHTLY, Addressed(channel.name, recipients, message, told))
@@ -88,7 +96,9 @@ def notify(settings: RuntimeSettings, history: History, night: date) -> Delivery
         alerts.mark_reported(history, unreported, night, moment)
         if settings.knows_models:
             nights.mark_reported(history, night, read_at)
-    return outcome.then(DeliveryResult(problems=renderer.problems)).then(deliver(settings, history))
+    delivered = deliver(settings, history)
+    tell_removed_urls(settings, unreported, night)
+    return outcome.then(DeliveryResult(problems=renderer.problems)).then(delivered)
 
 
 def report_past(settings: RuntimeSettings, history: History, night: date) -> DeliveryResult:
@@ -107,9 +117,7 @@ def _readership(
     audience = channel.audience(settings.all_models())
     audience = with_removed_models(settings, channel, audience, untold.events)
     if not settings.knows_models:
-        # The models' own readers cannot be looked up, so take those who were written to lately.
-        lately = Period.ending(night, REMINDER_DAYS + 1)
-        recent = outbox.last_queued(history, channel.name, outbox.NIGHTLY, lately)
+        recent = filter(channel.can_reach, recent_readers(history, channel.name, night))
         audience = replace(
             audience, regular={**audience.regular, **{to: [PROJECT] for to in recent}}
         )

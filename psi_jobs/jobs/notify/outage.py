@@ -83,7 +83,10 @@ def report_without_history(
             return outcome
         for channel in channels:
             if recipients := list(channel.audience(settings.all_models()).regular):
-                notice = renderer.message(data.about([PROJECT]), "nothing could be checked", csv)
+                about = data.about([PROJECT]), "nothing could be checked"
+                notice = (
+                    renderer.brief(*about) if channel.is_brief else renderer.message(*about, csv)
+                )
                 outcome = outcome.then(_send_now(channel, notice, recipients))
     if outcome.sent or not channels:
         with suppress(OSError):
@@ -96,7 +99,9 @@ def _send_now(channel: Channel, notice: Notice, recipients: Sequence[str]) -> De
         refused = channel.send_now(notice, recipients)
     except PsiError as error:
         return DeliveryResult(problems=[mail_problem(str(error))])
-    failures = [mail_problem(f"{recipient}: {why.reason}") for recipient, why in refused.items()]
+    failures = [
+        mail_problem(channel.describe(recipient, why)) for recipient, why in refused.items()
+    ]
     return DeliveryResult(sent=int(len(refused) < len(recipients)), problems=failures)
 
 

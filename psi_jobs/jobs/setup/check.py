@@ -167,15 +167,16 @@ def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> s
 def _try_channel(project: Project, channel: Channel, send_test: bool) -> str:
     recipients = channel.audience(project.models).recipients
     if not send_test:
-        with channel.session():
-            return f"The server answers. {channel.sender} will write to {listing(recipients)}."
+        return channel.probe(recipients)
     if refused := channel.send_now(TEST_NOTICE, recipients):
-        refusals = (f"{recipient} was refused: {why.reason}." for recipient, why in refused.items())
-        raise PsiError(Failure.MAIL, " ".join(refusals))
+        lines = [channel.describe(recipient, why) for recipient, why in refused.items()]
+        if reached := [recipient for recipient in recipients if recipient not in refused]:
+            lines.append(f"A test message went to {listing(reached)}.")
+        raise PsiError(Failure.MAIL, "\n".join(lines))
     return f"A test message went to {listing(recipients)}."
 
 
 def _without_channels(send_test: bool) -> str:
     if send_test:
-        raise ConfigError("There is no `email` section to test.")
+        raise ConfigError("There is no `email` section to test, and no `notify`.")
     return "Not configured: reports are written, and nobody is told."
