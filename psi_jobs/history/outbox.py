@@ -1,17 +1,18 @@
 """Messages, stored whole so that every attempt sends the same bytes, and who still awaits each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from psi_jobs.alerts.records import LoggedEvent
 from psi_jobs.domain.messages import Message, Refusal, Refused
 from psi_jobs.domain.periods import Period
-from psi_jobs.history import owed
+from psi_jobs.history import alerts, owed
 from psi_jobs.history.database import History, select_record
-from psi_jobs.history.tables import deliveries, messages, now
+from psi_jobs.history.tables import deliveries, events, messages, now
 
 NIGHTLY = "nightly"  # the subject matter of a night's message. A pack's names its period.
 FAREWELL = "farewell"  # the last message to someone who no longer reads about a model
@@ -96,16 +97,21 @@ def is_gone(history: History, recipient: str) -> bool:
     return bool(last == DeliveryState.REFUSED)
 
 
-def events_in(history: History, state: DeliveryState, since: date = date.min) -> set[int]:
-    """Return the ids of the events in messages that are in this state for some recipient."""
+def events_in(
+    history: History, channel: str | None, states: Sequence[DeliveryState], since: date = date.min
+) -> set[int]:
+    """Return the ids of the events in messages that are in such a state for some recipient."""
     query = sa.select(messages.c.event_ids).select_from(_DELIVERIES)
+    query = query.where(deliveries.c.state.in_(list(map(str, states))), messages.c.night >= since)
     found: set[int] = set()
-    for row in history.rows(
-        query.where(deliveries.c.state == str(state), messages.c.night >= since)
-    ):
+    for row in history.rows(query.where(messages.c.channel == channel) if channel else query):
         with history.skipping_damage("A row of psi_messages"):
             found.update(row.event_ids)
     return found
+
+
+def events_with_ids(history: History, ids: Collection[int]) -> list[LoggedEvent]:
+    return alerts.logged(history, history.is_among(events.c.id, list(ids))) if ids else []
 
 
 def waiting(history: History) -> list[WaitingDelivery]:

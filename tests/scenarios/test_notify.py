@@ -152,6 +152,29 @@ def test_what_a_wrong_variable_missed_goes_to_its_next_value(bank, hooks, value,
     assert (hooks.titles(), bank.subjects()) == ({"CHAT": ["Critical: txn, 1 new"]}, [])
 
 
+@pytest.mark.parametrize("chat", [(200, {}), (500, {})], ids=["chat has it", "chat is dead"])
+def test_news_in_an_email_that_was_refused_goes_in_the_next(bank, hooks, chat):
+    bank.night(1)
+    hooks.failing["CHAT"], exits = chat, int(chat[0] != 200)
+    bank.postbox.rejects = lambda _: "554 Looks like spam"
+    assert bank.night(2, exits=1, **CRITICAL) == []
+    bank.postbox.rejects = lambda _: None
+    assert bank.night(3, exits=exits, **CRITICAL) == ["Critical: 1 new"]
+    hooks.failing.clear()
+    bank.run(3)
+    assert hooks.titles()["CHAT"].count("Critical: txn, 1 new") == 1
+    assert bank.night(4, **CRITICAL) == []
+
+
+def test_a_written_url_that_is_replaced_passes_on_its_news(bank, hooks):
+    bank.settings["notify"], hooks.failing["OLD"] = [hooks.url("OLD")], (410, {})
+    bank.night(1, exits=1, **CRITICAL)
+    bank.settings["notify"] = [hooks.url("NEW")]
+    assert bank.night(2, **CRITICAL) == ["Monitoring changed: 1 ongoing"]
+    assert hooks.titles() == {"NEW": ["Critical: txn, 1 new, monitoring changed"]}
+    assert (bank.night(3, **CRITICAL), hooks.take(), bank.is_healthy()) == ([], [], True)
+
+
 def test_a_removed_variable_gets_a_last_message_and_is_no_longer_tried(bank, hooks):
     bank.settings["notify"] += [hooks.variable("DEAD"), hooks.url("WRITTEN")]
     hooks.failing["DEAD"] = (404, {})

@@ -24,7 +24,7 @@ from psi_jobs.jobs.notify.folder import Edition, ReportsFolder
 from psi_jobs.jobs.notify.former_urls import tell_removed_urls, with_recent_urls
 from psi_jobs.jobs.notify.report_data import csv_of, current_report_data
 from psi_jobs.jobs.notify.rerun_data import past_report_data
-from psi_jobs.jobs.notify.untold import Untold, find_untold
+from psi_jobs.jobs.notify.untold import Untold, find_untold, owed_tonight
 from psi_jobs.report.data import ReportData
 from psi_jobs.report.nightly import Renderer
 
@@ -33,6 +33,7 @@ class _Readership(NamedTuple):
     channel: Channel
     audience: Audience
     last_messages: dict[str, LastMessage]
+    untold: Untold
 
 
 class _Alike(NamedTuple):
@@ -48,14 +49,15 @@ def notify(settings: RuntimeSettings, history: History, night: date) -> Delivery
     if not settings.knows_models:
         settings = with_recent_urls(settings, history, night)
     withdraw_unwanted(settings, history)
-    untold = find_untold(settings, history, night)
+    owed_to_all = owed_tonight(history, night)
     readerships = [
-        _readership(settings, history, channel, night, untold)
+        _readership(settings, history, channel, night, owed_to_all)
         for channel in configured_channels(settings)
     ]
     last_nights = [last.night for found in readerships for last in found.last_messages.values()]
     recent = alerts.reported_since(history, min([night, *last_nights]))
-    logged = sorted({e.id: e for e in [*recent, *untold.events]}.values(), key=lambda e: e.id)
+    untold = [event for found in readerships for event in found.untold.events]
+    logged = sorted({e.id: e for e in [*recent, *untold]}.values(), key=lambda e: e.id)
     unreported = [
         event
         for event in logged
@@ -63,7 +65,6 @@ def notify(settings: RuntimeSettings, history: History, night: date) -> Delivery
     ]
     everything = current_report_data(settings, history, night, logged)
     data = replace(everything, events=_events_to_tell(logged, night, None))
-    owed = {event.id for event in untold.events}
     renderer = Renderer(settings)
     addressed: list[tuple[str, Addressed]] = []
 
@@ -77,8 +78,8 @@ def notify(settings: RuntimeSettings, history: History, night: date) -> Delivery
         edition = Edition.NIGHTLY if settings.knows_models else Edition.OUTAGE
         outcome = ReportsFolder(settings).write(night, edition, renderer.full_report(data, csv))
         for readership in readerships:
-            channel = readership.channel
-            for alike, recipients in _group_recipients(readership, data, logged, untold).items():
+            channel, owed = readership.channel, {event.id for event in readership.untold.events}
+            for alike, recipients in _group_recipients(readership, data, logged).items():
                 events = _events_to_tell(logged, night, alike.unseen_since, owed)
                 theirs = replace(data, events=events).about(alike.mailing.models)
                 message = compose(channel, theirs, alike.mailing.reason, recipients)
@@ -112,8 +113,13 @@ def report_past(settings: RuntimeSettings, history: History, night: date) -> Del
 
 
 def _readership(
-    settings: RuntimeSettings, history: History, channel: Channel, night: date, untold: Untold
+    settings: RuntimeSettings,
+    history: History,
+    channel: Channel,
+    night: date,
+    owed_to_all: Sequence[LoggedEvent],
 ) -> _Readership:
+    untold = find_untold(settings, history, night, channel.name, owed_to_all)
     audience = channel.audience(settings.all_models())
     audience = with_removed_models(settings, channel, audience, untold.events)
     if not settings.knows_models:
@@ -122,17 +128,14 @@ def _readership(
             audience, regular={**audience.regular, **{to: [PROJECT] for to in recent}}
         )
     found = {to: outbox.last_message(history, channel.name, to) for to in audience.recipients}
-    return _Readership(channel, audience, {to: last for to, last in found.items() if last})
+    return _Readership(channel, audience, {to: last for to, last in found.items() if last}, untold)
 
 
 def _group_recipients(
-    readership: _Readership,
-    data: ReportData,
-    logged: Sequence[LoggedEvent],
-    untold: Untold,
+    readership: _Readership, data: ReportData, logged: Sequence[LoggedEvent]
 ) -> dict[_Alike, list[str]]:
     """Return those who get a message tonight, grouped by what it will say."""
-    last_messages = readership.last_messages
+    last_messages, untold = readership.last_messages, readership.untold
     last_nights = {recipient: last.night for recipient, last in last_messages.items()}
     plan = plan_mail(readership.audience, data.alerts, untold.due, last_nights, data.night)
     groups: dict[_Alike, list[str]] = defaultdict(list)
