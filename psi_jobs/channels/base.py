@@ -22,6 +22,7 @@ class Channel(ABC):
     server: ClassVar[str]  # what error messages call the other end
     carries_files: ClassVar[bool] = False  # only such a channel is sent the monthly pack
     is_brief: ClassVar[bool] = False  # it gets a few lines with no values, and not the report
+    has_one_server: ClassVar[bool] = True  # if so, only another channel can tell of its failure
 
     @classmethod
     @abstractmethod

@@ -30,6 +30,7 @@ class NotificationChannel(Channel):
     name: ClassVar[str] = "notification"
     server: ClassVar[str] = "service"
     is_brief: ClassVar[bool] = True
+    has_one_server: ClassVar[bool] = False
 
     settings: RuntimeSettings
     _silent: dict[str, Refusal] = field(default_factory=dict)  # those that gave this run no answer

@@ -59,6 +59,14 @@ class WaitingDelivery(NamedTuple):
     last_error: str | None
 
 
+class FailedDelivery(NamedTuple):
+    """A night's message that was tried, and is not known to have arrived."""
+
+    night: date
+    state: str
+    last_error: str
+
+
 _WAITING = deliveries.c.state == str(DeliveryState.WAITING)
 _MAY_ARRIVE = deliveries.c.state.in_(
     [str(DeliveryState.WAITING), str(DeliveryState.SENT), str(DeliveryState.UNCONFIRMED)]
@@ -95,6 +103,23 @@ def is_gone(history: History, recipient: str) -> bool:
     query = sa.select(deliveries.c.state).where(deliveries.c.recipient == recipient, answered)
     last = history.scalar(query.order_by(deliveries.c.message.desc()).limit(1))
     return bool(last == DeliveryState.REFUSED)
+
+
+def failures_since_last_sent(
+    history: History, channel: str, recipient: str
+) -> list[FailedDelivery]:
+    """Return them oldest first. `is_gone` covers a recipient who does not exist."""
+    theirs = (deliveries.c.recipient == recipient) & _is_about(channel, NIGHTLY)
+    sent = sa.select(sa.func.max(deliveries.c.message)).select_from(_DELIVERIES)
+    last_sent = history.scalar(sent.where(theirs, deliveries.c.state == str(DeliveryState.SENT)))
+    query = select_record(FailedDelivery, deliveries, messages).select_from(_DELIVERIES)
+    query = query.where(
+        theirs,
+        deliveries.c.message > (last_sent or 0),
+        deliveries.c.last_error.is_not(None),
+        deliveries.c.state.not_in([str(DeliveryState.REFUSED), str(DeliveryState.WITHDRAWN)]),
+    )
+    return history.records(FailedDelivery, query.order_by(deliveries.c.message))
 
 
 def events_in(

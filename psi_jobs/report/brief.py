@@ -85,8 +85,11 @@ def _about(finding: Finding) -> str:
 
 def _change(event: Event, kind: Change) -> str:
     keys = list(event.details.get("changes", ()))
-    if kind is Change.READER_GONE or keys == ["name"]:  # these sentences quote no value
+    if keys == ["name"]:  # a model was removed
         return event.reason
+    if kind is Change.READER_GONE:  # its reason has addresses, and a server's own words
+        names = [name for name in event.details.get("unreached", ()) if "@" not in name]
+        return f"Messages did not reach {listing(names, 3) or 'one or more readers of the email'}"
     words = _CHANGE_WORDS.get(kind, "Settings changed")
     which = f" ({listing(keys, 3)})" if keys and kind is Change.SETTINGS else ""
     return f"{words}: {_model(event)}{which}"

@@ -125,10 +125,25 @@ def test_a_url_that_hangs_is_waited_for_once_a_run(bank, hooks, monkeypatch, sil
     assert hooks.titles()["ASLEEP"] == ["Stable: txn, checked 3 of 3", "Critical: txn, 1 new"]
 
 
-def test_a_dead_mail_server_holds_up_no_chat(bank, hooks):
+def test_the_others_hear_once_of_a_url_that_stays_dead(each_history, hooks):
+    bank = each_history
+    bank.settings["notify"].append(hooks.variable("DEAD"))
+    hooks.failing["DEAD"] = (404, {})
+    assert [len(bank.night(number, exits=1)) for number in (1, 2)] == [1, 0]
+    text = bank.only_mail(3, exits=1).text
+    assert f"No message reached DEAD from {day(1)} to {day(2)}" in text
+    assert "- Messages did not reach DEAD" in hooks.take()[-1].json["message"]
+    assert [bank.night(number, exits=1) for number in (4, 5)] == [[], []]
+
+
+def test_a_dead_mail_server_holds_up_no_chat_and_is_told_there(bank, hooks):
     bank.postbox.stop()
     bank.night(1, exits=1, **CRITICAL)
     assert hooks.titles() == {"CHAT": ["Critical: txn, 1 new"]}
+    for number in (2, 3, 4):
+        bank.night(number, exits=1, **CRITICAL)
+    (post,) = hooks.take()
+    assert "did not reach one or more readers of the email" in post.json["message"]
 
 
 @pytest.mark.parametrize(

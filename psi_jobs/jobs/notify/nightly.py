@@ -24,6 +24,7 @@ from psi_jobs.jobs.notify.folder import Edition, ReportsFolder
 from psi_jobs.jobs.notify.former_urls import tell_removed_urls, with_recent_urls
 from psi_jobs.jobs.notify.report_data import csv_of, current_report_data
 from psi_jobs.jobs.notify.rerun_data import past_report_data
+from psi_jobs.jobs.notify.unreached import record_unreached
 from psi_jobs.jobs.notify.untold import Untold, find_untold, owed_tonight
 from psi_jobs.report.data import ReportData
 from psi_jobs.report.nightly import Renderer
@@ -49,6 +50,7 @@ def notify(settings: RuntimeSettings, history: History, night: date) -> Delivery
     if not settings.knows_models:
         settings = with_recent_urls(settings, history, night)
     withdraw_unwanted(settings, history)
+    record_unreached(settings, history, night)
     owed_to_all = owed_tonight(history, night)
     readerships = [
         _readership(settings, history, channel, night, owed_to_all)
