@@ -235,6 +235,23 @@ def test_a_broken_configuration_is_told_to_a_models_url_too(bank, hooks, mistake
     assert posts[0].json["title"].startswith("[PSI] Not checked")
 
 
+def test_without_history_a_rerun_tries_only_those_who_were_missed(bank, hooks):
+    bank.settings["history"] = "sqlite:///no/such/folder/history.db"
+    bank.settings["notify"].append(hooks.variable("BROKEN"))
+    hooks.failing["BROKEN"] = (503, {})
+    bank.postbox.stop()
+    failing_run(bank, 1)
+    (post,) = hooks.take()
+    assert post.json["message"].startswith("Now: Not checked, checked nothing.")
+    assert "- History unreachable" in post.json["message"]
+    hooks.failing.clear()
+    bank.postbox.start()
+    for _ in range(2):
+        failing_run(bank, 1)
+    told = "Not checked: 1 new, checked nothing"
+    assert (hooks.titles(), bank.subjects()) == ({"BROKEN": [told]}, [told])
+
+
 def test_a_night_that_was_not_checked_never_looks_calm(bank, hooks):
     bank.add_model("cards", table="absent")
     bank.night(1, exits=1, **WARNING)

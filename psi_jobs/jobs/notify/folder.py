@@ -15,6 +15,7 @@ from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.jobs.notify.delivery import DeliveryResult
 
 _OUTAGE_NOTE = ".history-outage-"
+_NOT_TOLD = ".not-told"  # ends the name of a list beside that note
 
 
 class Edition(StrEnum):
@@ -70,15 +71,23 @@ class ReportsFolder:
     def has_outage_note(self, night: date) -> bool:
         return self._note(night).exists()
 
-    def write_outage_note(self, night: date, message: str) -> None:
+    def not_told_of_outage(self, night: date) -> list[str]:
+        """Return the recipients whom the message of a night with a note has yet to reach."""
+        with suppress(OSError):
+            return self._note(night, _NOT_TOLD).read_text("utf-8", errors="replace").splitlines()
+        return []
+
+    def write_outage_note(self, night: date, message: str, not_told: Iterable[str] = ()) -> None:
+        write_whole(self._note(night, _NOT_TOLD), io.BytesIO("\n".join(not_told).encode()))
         write_whole(self._note(night), io.BytesIO(message.encode()))
 
     def remove_outage_note(self, night: date) -> None:
         with suppress(OSError):  # a note that stays is not entered twice
             self._note(night).unlink()
+            self._note(night, _NOT_TOLD).unlink()
 
-    def _note(self, night: date) -> Path:
-        return self.path / f"{_OUTAGE_NOTE}{night}"
+    def _note(self, night: date, suffix: str = "") -> Path:
+        return self.path / f"{_OUTAGE_NOTE}{night}{suffix}"
 
 
 def _dated(files: Iterable[Path], prefix: str, suffix: str) -> Iterator[date]:

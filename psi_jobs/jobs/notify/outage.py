@@ -9,7 +9,7 @@ from psi_jobs.channels import configured_channels
 from psi_jobs.channels.base import Channel
 from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.domain.measurement import PROJECT, Measurement
-from psi_jobs.domain.messages import Notice
+from psi_jobs.domain.messages import Notice, Refused
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import AlertKey, Failure, Problem
 from psi_jobs.errors import PsiError
@@ -69,40 +69,44 @@ def report_without_history(
 ) -> DeliveryResult:
     """Tell the readers of a problem that history cannot record.
 
-    With no outbox, messages go straight out. A note in the folder stops a rerun sending more.
+    With no outbox, messages go straight out. A note in the folder tells a rerun who is left.
     """
     book = AlertBook(PROJECT, night)
     book.observe(_about_project(night, [problem]))
     models = [ModelNight(model) for model in settings.all_models()]
     data = ReportData(settings, night, models, book.alerts, book.events)
     renderer, folder = Renderer(settings), ReportsFolder(settings)
-    channels = configured_channels(settings)
+    channels, is_rerun = configured_channels(settings), folder.has_outage_note(night)
+    still_to_tell, not_told = folder.not_told_of_outage(night), []
     with csv_of(None, data) as csv:
         outcome = folder.write(night, Edition.OUTAGE, renderer.full_report(data, csv))
-        if folder.has_outage_note(night):
-            return outcome
         for channel in channels:
-            if recipients := list(channel.audience(settings.all_models()).regular):
+            readers = channel.audience(settings.all_models()).regular
+            if recipients := [to for to in readers if not is_rerun or to in still_to_tell]:
                 about = data.about([PROJECT]), "nothing could be checked"
                 notice = (
                     renderer.brief(*about) if channel.is_brief else renderer.message(*about, csv)
                 )
-                outcome = outcome.then(_send_now(channel, notice, recipients))
+                sending, to_retry = _send_now(channel, notice, recipients)
+                outcome = outcome.then(sending)
+                not_told += to_retry
     if outcome.sent or not channels:
         with suppress(OSError):
-            folder.write_outage_note(night, problem.message)
+            folder.write_outage_note(night, problem.message, not_told)
     return outcome
 
 
-def _send_now(channel: Channel, notice: Notice, recipients: Sequence[str]) -> DeliveryResult:
+def _send_now(
+    channel: Channel, notice: Notice, recipients: list[str]
+) -> tuple[DeliveryResult, list[str]]:
+    """Return how it went, and the recipients whom another try may reach."""
     try:
         refused = channel.send_now(notice, recipients)
     except PsiError as error:
-        return DeliveryResult(problems=[mail_problem(str(error))])
-    failures = [
-        mail_problem(channel.describe(recipient, why)) for recipient, why in refused.items()
-    ]
-    return DeliveryResult(sent=int(len(refused) < len(recipients)), problems=failures)
+        return DeliveryResult(problems=[mail_problem(str(error))]), recipients
+    failures = [mail_problem(channel.describe(to, why)) for to, why in refused.items()]
+    to_retry = [to for to, why in refused.items() if why.kind is not Refused.RECIPIENT]
+    return DeliveryResult(sent=int(len(refused) < len(recipients)), problems=failures), to_retry
 
 
 def _is_entered(history: History, night: date) -> bool:
