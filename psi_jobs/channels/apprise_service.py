@@ -37,6 +37,7 @@ _CONNECTION_FAILURES = {
     "Connect": Refusal("the connection failed"),
 }
 _MEANING_OF_STATUS = {
+    200: ", but did not take the message",
     **dict.fromkeys((301, 302, 303, 307, 308), ", and redirects are not followed"),
     **dict.fromkeys((401, 403, 404, 410), ", so the URL may be wrong or withdrawn"),
 }

@@ -1,7 +1,7 @@
 """A night in a few lines, for chat and tickets.
 
 Those are more public than mail, so it has names, states and PSI, but no value of a level, a segment
-or a setting. It starts with what holds now, since a service may cut its end.
+or a setting. It starts with the state of things, since a service may cut its end.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,13 +21,20 @@ _CHANGE_WORDS = {Change.BASELINE: "New baseline", Change.RESTATED: "An earlier r
 
 
 def brief_notice(subject: str, view: NightlyView, events: Sequence[Event]) -> Notice:
-    state = f"Now: {view.verdict.words}, {view.coverage}."
+    state = _state(view)
     lines = list(dict.fromkeys(one_line(line, LONGEST_LINE) for line in _lines(view, events)))
     shown = min(len(lines), MOST_LINES)
     while len(text := _text(state, lines, shown)) > LONGEST_TEXT:
         shown -= 1
     link = view.acknowledge_url if view.has_alerts else None
     return Notice(subject, text, urgency=_urgency(view), link=link and f"Acknowledge: {link}")
+
+
+def _state(view: NightlyView) -> str:
+    """It has its date, as a message may arrive days late."""
+    if not view.models and view.verdict.tone is not Tone.UNCHECKED:
+        return "This is about the job, and says nothing of any model."
+    return f"As of {view.night}: {view.verdict.words}, {view.coverage}."
 
 
 def _text(state: str, lines: Sequence[str], shown: int) -> str:
@@ -55,15 +62,15 @@ def _lines(view: NightlyView, events: Sequence[Event]) -> Iterator[str]:
         if event.is_news and isinstance(event.kind, Change):
             yield _change(event, event.kind)
     for finding in view.corrected:
-        yield f"{'Withdrawn' if finding.alert.closed_on else 'Corrected'}: {_about(finding)}"
+        yield f"{'Withdrawn' if finding.alert.closed_on else 'Corrected'}: {_what(finding)}"
     for finding in view.superseded:
-        yield f"Closed by an edit, and not resolved: {_about(finding)}"
+        yield f"Closed by an edit, and not resolved: {_what(finding)}"
     for finding in sorted(view.ongoing, key=lambda one: one.tone.rank):
         yield _open_alert(finding)
     for finding in view.resolved:
-        yield f"Resolved: {_about(finding)}"
+        yield f"Resolved: {_what(finding)}"
     for finding in view.acknowledged:
-        yield f"Acknowledged until {finding.alert.acknowledged_until}: {_about(finding)}"
+        yield f"Acknowledged until {finding.alert.acknowledged_until}: {_what(finding)}"
 
 
 def _open_alert(finding: Finding) -> str:
@@ -76,6 +83,10 @@ def _open_alert(finding: Finding) -> str:
     return ", ".join(parts)
 
 
+def _what(finding: Finding) -> str:
+    return _about(finding) if finding.is_drift else f"{finding.label}, {_about(finding)}"
+
+
 def _about(finding: Finding) -> str:
     alert = finding.alert
     column = alert.key.segment.partition("=")[0]
@@ -84,12 +95,13 @@ def _about(finding: Finding) -> str:
 
 
 def _change(event: Event, kind: Change) -> str:
-    keys = list(event.details.get("changes", ()))
+    keys = [key.replace(".", " ") for key in event.details.get("changes", ())]
     if keys == ["name"]:  # a model was removed
         return event.reason
     if kind is Change.READER_GONE:  # its reason has addresses, and a server's own words
         names = [name for name in event.details.get("unreached", ()) if "@" not in name]
-        return f"Messages did not reach {listing(names, 3) or 'one or more readers of the email'}"
+        since = f", from {event.details['since']}" if "since" in event.details else ""
+        return f"Messages did not reach {listing(names, 3) or 'some or all email readers'}{since}"
     words = _CHANGE_WORDS.get(kind, "Settings changed")
     which = f" ({listing(keys, 3)})" if keys and kind is Change.SETTINGS else ""
     return f"{words}: {_model(event)}{which}"

@@ -64,7 +64,7 @@ def test_chat_hears_what_email_does_and_when(bank, hooks):
     posts = [post.json for post in hooks.take()]
     assert [post["title"] for post in posts] == [mail.subject for mail in bank.postbox.take()]
     assert [post["type"] for post in posts] == ["success", "failure", "success"]
-    assert posts[0]["message"] == "Now: Stable, checked 3 of 3."
+    assert posts[0]["message"] == f"As of {day(1)}: Stable, checked 3 of 3."
     assert "- Critical, new: amount in txn (alert 1), PSI " in posts[1]["message"]
     assert "- Resolved: amount in txn (alert 1)" in posts[2]["message"]
 
@@ -80,6 +80,36 @@ def test_a_models_urls_replace_the_projects(bank, hooks):
     bank.add_model("cards", notify=[hooks.variable("CARDS")])
     bank.night(1, **CRITICAL)
     assert hooks.titles() == {"CHAT": ["Critical: txn, 1 new"], "CARDS": ["Critical: cards, 1 new"]}
+
+
+def test_a_url_with_no_model_left_hears_only_of_the_jobs_problems(bank, hooks):
+    bank.model["notify"] = hooks.variable("TXN")
+    bank.night(1, **CRITICAL)
+    assert list(hooks.titles()) == ["TXN"]
+    bank.model["bins"] = "many"
+    bank.run(2, exits=2)
+    assert sorted(hooks.titles()) == ["CHAT", "TXN"]
+
+
+def test_a_bad_night_fits_one_short_message(empty, monkeypatch):
+    names = [f"feature_{number}_{'x' * 70}" for number in range(30)]
+    empty.generate = lambda random, rows: {name: random.normal(size=rows) for name in names}
+    empty.load(range(-6, 1), rows=1_000)
+    for number in range(11):
+        empty.add_model(f"model_{number}", features=names[number : number + 1])
+    empty.add_model("absent", table="absent")
+    with Hooks(monkeypatch) as hooks:
+        empty.settings["notify"] = hooks.variable("CHAT", "?overflow=split")
+        empty.night(1, exits=1, rows=1_000, **dict.fromkeys(names, lambda values: values + 2))
+        (post,) = hooks.take()
+    state, lines, _ = post.json["message"].split("\n\n")
+    assert (state.endswith("1 model not checked."), len(post.json["message"]) <= 750) == (
+        True,
+        True,
+    )
+    first, second, *others, last = lines.splitlines()
+    assert (first.startswith("- Table missing"), second.startswith("- Critical")) == (True, True)
+    assert last == f"- And {13 - 2 - len(others)} more."
 
 
 def test_teams_gets_a_card_over_tls(bank, hooks, monkeypatch):
@@ -143,7 +173,7 @@ def test_a_dead_mail_server_holds_up_no_chat_and_is_told_there(bank, hooks):
     for number in (2, 3, 4):
         bank.night(number, exits=1, **CRITICAL)
     (post,) = hooks.take()
-    assert "did not reach one or more readers of the email" in post.json["message"]
+    assert "did not reach some or all email readers, from 2026-02-01" in post.json["message"]
 
 
 @pytest.mark.parametrize(
@@ -242,7 +272,7 @@ def test_without_history_a_rerun_tries_only_those_who_were_missed(bank, hooks):
     bank.postbox.stop()
     failing_run(bank, 1)
     (post,) = hooks.take()
-    assert post.json["message"].startswith("Now: Not checked, checked nothing.")
+    assert post.json["message"].startswith(f"As of {day(1)}: Not checked, checked nothing.")
     assert "- History unreachable" in post.json["message"]
     hooks.failing.clear()
     bank.postbox.start()
@@ -256,9 +286,9 @@ def test_a_night_that_was_not_checked_never_looks_calm(bank, hooks):
     bank.add_model("cards", table="absent")
     bank.night(1, exits=1, **WARNING)
     bank.night(8, exits=1)
-    for post in hooks.take():
-        assert post.json["type"] == "warning"
-        assert post.json["message"].startswith("Now: Not fully checked, checked 3 of 3, 1 model no")
+    for post, number in zip(hooks.take(), (1, 8), strict=True):
+        state = f"As of {day(number)}: Not fully checked, checked 3 of 3, 1 model not checked."
+        assert (post.json["type"], post.json["message"].split("\n")[0]) == ("warning", state)
         assert "Table missing" in post.json["message"]
 
 

@@ -84,6 +84,8 @@ def notify(settings: RuntimeSettings, history: History, night: date) -> Delivery
             for alike, recipients in _group_recipients(readership, data, logged).items():
                 events = _events_to_tell(logged, night, alike.unseen_since, owed)
                 theirs = replace(data, events=events).about(alike.mailing.models)
+                if channel.is_brief and not (theirs.models or theirs.alerts or theirs.events):
+                    continue  # it hears only of the job's own problems, and there are none
                 message = compose(channel, theirs, alike.mailing.reason, recipients)
                 told = [e.id for e in events if e.id in owed and e.model in alike.mailing.models]
                 addressed.append(
