@@ -94,6 +94,10 @@ class Failure(Kind):
         "configuration",
         _failure("Configuration broken", "run psi-jobs check", exit_status=2),
     )
+    ENGINE_DIFFERS = (
+        "engine_differs",
+        _failure("Warehouse refused", "run psi-jobs check, and read the model from another engine"),
+    )
     HISTORY_DAMAGED = (
         "history_damaged",
         _failure("History damaged", "run psi-jobs verify, and restore the row from a backup"),

@@ -37,6 +37,15 @@ project = Table(
     Column("last_report", Date),
 )
 
+proofs = Table(
+    "psi_proofs",
+    metadata,
+    Column("model", Text, primary_key=True),
+    Column("warehouse", Text, primary_key=True),
+    Column("product_version", Text, primary_key=True),
+    Column("proved_at", Instant, nullable=False),
+)
+
 baselines = Table(
     "psi_baselines",
     metadata,

@@ -133,6 +133,12 @@ class Warehouse:
             return list(pool.map(on_own_connection, parts))
 
     @property
+    def server(self) -> str:
+        """Such as "postgresql 15", with the major version if the dialect has asked for it."""
+        dialect = self.connection.dialect
+        return " ".join(map(str, [dialect.name, *(dialect.server_version_info or ())[:1]]))
+
+    @property
     def workers(self) -> int:
         return min(self.engine.connections, os.cpu_count() or 1)
 

@@ -19,6 +19,7 @@ from psi_jobs.jobs.baseline.choice import AUTOMATIC_ACTOR, choose_baseline
 from psi_jobs.jobs.baseline.definition import definition_of
 from psi_jobs.jobs.baseline.fit import fit_baseline
 from psi_jobs.jobs.baseline.plan import plan_baseline
+from psi_jobs.jobs.baseline.proving import prove_on_first_use
 from psi_jobs.jobs.baseline.usual import with_current_usual
 from psi_jobs.jobs.ownership import open_own_history
 from psi_jobs.jobs.sources import model_source
@@ -29,6 +30,7 @@ def current_baseline(
     project: Project, model: Model, history: History, live: Source, day: date
 ) -> tuple[Baseline, list[Problem]]:
     """Return the frozen baseline with its limits, and the problem if an edit cannot be applied."""
+    prove_on_first_use(project, model, history, live)
     choice = choose_baseline(project, model, history, live, day)
     baseline = choice.baseline or fit_unstored(project, model, live, day)
     if choice.reason:
@@ -63,6 +65,7 @@ def refit(project: Project, model: Model, reason: str, actor: str, today: date) 
         history.model_lock(model.name),
         model_source(project, model) as live,
     ):
+        prove_on_first_use(project, model, history, live)
         night = nights.latest_night(history) or today
         baseline = fit_unstored(project, model, live, model.day_of(night))
         with history.transaction():

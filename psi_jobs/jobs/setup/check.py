@@ -37,6 +37,7 @@ from psi_jobs.phrases import listing, one_line, plural
 from psi_jobs.report.environment import check_templates
 from psi_jobs.report.omissions import omissions, read_from_text
 from psi_jobs.warehouse.counting import rows_by_day
+from psi_jobs.warehouse.proof import prove
 from psi_jobs.warehouse.source import Source
 
 TEST_NOTICE = Notice(
@@ -134,6 +135,7 @@ def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> s
     day = model.day_of(night)
     refuse_overlap(model, model.period(day))
     with model_source(project, model) as source:
+        prove(source, model.warehouse or project.warehouse)
         baseline, its_days = _frozen_baseline(project, model, source, day)
         if baseline:
             columns = source.features(Period(day, day))

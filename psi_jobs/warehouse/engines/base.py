@@ -38,6 +38,8 @@ class Engine:
     A subclass overrides only what differs. In a piece of SQL, `{}` stands for the operand.
     """
 
+    is_unlisted = False
+
     # Connecting
     default_driver: str | None = None  # for a URL that names none
     extra: str | None = None  # the extra of psi-jobs that installs that driver

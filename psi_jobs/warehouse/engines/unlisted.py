@@ -18,6 +18,7 @@ from psi_jobs.warehouse.sql import Query, Snippet, integer, split_name
 class Unlisted(Engine):
     """It gets standard SQL, and is used only if it then passes the proof."""
 
+    is_unlisted = True
     one_row = "(SELECT 1 AS psi_one) psi_one"  # Teradata takes no UNION without a FROM
 
     def columns(self, warehouse: Warehouse, no_rows: Query, table: str | None) -> list[Column]:

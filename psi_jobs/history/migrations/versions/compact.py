@@ -11,6 +11,7 @@ from psi_jobs.history.migrations.format_0002 import (
     accountability,
     convert,
     postgresql,
+    proofs,
     signals,
     views,
 )
@@ -53,7 +54,7 @@ def _upgrade_postgresql(history: History) -> None:
         history, "psi_days", ["psi_day_counts", "psi_baseline_day_counts", "psi_levels"]
     )
     postgresql.copy_grants(history, "psi_results", ["psi_result_bins", "psi_bin_sets"])
-    postgresql.copy_grants(history, "psi_nights", ["psi_project"])
+    postgresql.copy_grants(history, "psi_nights", ["psi_project", "psi_proofs"])
     postgresql.copy_grants(history, "psi_baselines", ["psi_limits"])
     postgresql.copy_grants(history, "psi_baselines_id_seq", ["psi_limits_id_seq"])
 
@@ -88,3 +89,4 @@ def _change_tables() -> None:
     op.create_index("psi_levels_fingerprint", "psi_levels", ["baseline_id", "fingerprint"])
     signals.add_signals()
     accountability.add_accountability()
+    proofs.add_proofs()
