@@ -14,7 +14,8 @@ _ABOUT_SYNTAX = re.compile(r"(?!.*cannot parse).*(syntax|parser error)", re.IGNO
 _REPLAY = re.compile("conflict with recovery|recovery conflict")
 # Errors about a value quote it, and it may be a customer's.
 _ABOUT_A_VALUE = re.compile(
-    r"cannot (be )?cast|cast_invalid|conver(t|sion)|invalid (input|value|format|number|character)"
+    r"cannot (be )?cast|cast_invalid|conver(t|ted|ting)\b|conversion"
+    r"|invalid (input|value|format|number|character)"
     r"|pars(e|ing)\b|malformed|out of range|not recognized|incorrect .* value|decode",
     re.IGNORECASE,
 )

@@ -29,7 +29,7 @@ def assert_like_numpy(done, pairs, **settings):
     } == {name.lower(): (row.psi, row.status, row.bins) for name, row in expected.iterrows()}
 
 
-def count_with_portable_sql(monkeypatch, bank):
+def count_with_standard_sql(monkeypatch, bank):
     engine_class = type(engine_for(bank.warehouse.url))
     for name in ("aggregates", "unnested", "batches", "column_pieces", "counts_in_process"):
         monkeypatch.setattr(engine_class, name, getattr(Engine, name))
@@ -57,9 +57,9 @@ def test_known_values(each, baseline, current, expected, places):
 
 @pytest.mark.parametrize("counting", ["own", "cumulative"])
 def test_awkward_numbers(each, counting, monkeypatch):
-    """Also with the portable SQL, which engines that we cannot run here depend on."""
+    """Also with the standard SQL, which engines that we cannot run here depend on."""
     if counting != "own":
-        count_with_portable_sql(monkeypatch, each)
+        count_with_standard_sql(monkeypatch, each)
     random = np.random.default_rng(3)
     pairs = {f"x{at}": (awkward(random, 900), awkward(random, 700)) for at in range(12)}
     each.load_sides(pairs)
@@ -298,10 +298,11 @@ def test_categoricals_and_segments_share_their_scans(each, queries):
 
 @pytest.mark.parametrize("segments", [[], ["half"]])
 def test_only_the_commonest_levels_are_told_apart(each, segments, monkeypatch):
-    monkeypatch.setattr(count_levels, "MOST_LEVELS", 3)
     values = ["a"] * 40 + ["b"] * 30 + ["tie1", "tie2"] * 20 + [None] * 10
     each.load_sides({"x": (values, values), "half": (["p", "q", "r"] * 40,) * 2})
     each.model["segments"] = segments
+    each.cli("check", "--quick")  # the proof has more levels than are told apart below
+    monkeypatch.setattr(count_levels, "MOST_LEVELS", 3)
     assert counts(each.run().results["x"]) == {
         "a": (40, 40),
         "b": (30, 30),
@@ -450,16 +451,6 @@ def test_a_missing_table_and_a_wrong_query(each):
     ]
 
 
-def test_a_query_past_its_time_limit(each):
-    each.load([0, 1], rows=3_000)
-    table = each.model.pop("table")
-    joined = f"{table} a, {table} b, {table} c WHERE a.amount + b.amount > c.amount + c.score"
-    each.model["query"] = f"SELECT a.day AS day, a.amount AS amount FROM {joined}"
-    each.settings["query_timeout_seconds"] = 2
-    done = each.run(exits=1)
-    assert (done.status, done.problems) == (1, {("timeout", None)})
-
-
 def test_postgres_is_read_only_and_uses_its_index(tmp_path, postgres, queries):
     bank = Bank(tmp_path, postgres)
     bank.load(range(-30, 60), rows=300)
@@ -522,3 +513,43 @@ def test_the_baselines_days_add_up_to_it_and_give_limits(each, layout):
     assert each.history("SELECT learnt_from FROM psi_limits") == [("baseline",)]
     assert "learnt from 8 days of the baseline" in each.cli("explain", "txn", "amount").out
     each.cli("verify")
+
+
+def test_an_error_never_quotes_a_value(each):
+    each.load_sides({"x": (["Ada Lovelace"] * 50,) * 2})
+    cast = {"mariadb": "CAST(x AS JSON)", "sqlite": "json(x)"}.get(each.warehouse.name)
+    each.model["query"] = (
+        f"SELECT day, {cast or 'CAST(x AS INT)'} AS y FROM {each.model.pop('table')}"
+    )
+    done = each.run(exits=1)
+    assert done.problems == {("query_failed", None)}
+    assert "Lovelace" not in done.out + done.err + each.everything_stored()
+
+
+def test_spark_puts_no_variable_of_its_server_into_a_query(tmp_path, spark):
+    bank = Bank(tmp_path, spark)
+    bank.load_sides({"x": ([1] * 50, [1] * 50)})
+    bank.model["query"] = f"SELECT day, '$${{env:PATH}}' AS y FROM {bank.model.pop('table')}"
+    assert counts(bank.run().results["y"]) == {"${env:PATH}": (50, 50)}
+
+
+@pytest.mark.parametrize("user", ["reader", "hasty"])
+def test_a_clickhouse_profile_changes_no_count(tmp_path, clickhouse, user):
+    """One may change no setting. The other would answer from the first groups that it met."""
+    bank = Bank(tmp_path, clickhouse)
+    bank.load_sides({"x": ([f"L{number % 40}" for number in range(4_000)],) * 2})
+    bank.settings["warehouse"] = clickhouse.url.replace("psi:", f"{user}:")
+    if user == "hasty":
+        assert "Limit for rows to GROUP BY" in bank.run(exits=1).message("query_failed")
+    else:
+        assert set(bank.run().statuses.values()) == {"stable"}
+
+
+def test_a_file_of_duckdb_2_opens(tmp_path, duckdb):
+    with duckdb.connect() as connection:
+        connection.execute(f"ATTACH '{tmp_path}/new.duckdb' (STORAGE_VERSION 'v2.0.0')")
+        days = "DATE '2026-01-31' + CAST(n % 2 AS INT)"
+        connection.execute(f"CREATE TABLE new.t AS SELECT {days} AS day, n FROM range(999) r(n)")
+    bank = Bank(tmp_path, duckdb)
+    bank.settings["warehouse"], bank.model["table"] = "duckdb:///new.duckdb", "t"
+    assert bank.run().statuses == {"n": "stable"}

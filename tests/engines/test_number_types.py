@@ -12,7 +12,9 @@ SCORES = np.repeat([0.1, 0.5, 0.7, 0.9], [400, 300, 200, 100])
 THIRDS = np.tile([0.1, 1 / 3, 0.7, 2 / 3], 250)
 
 
-@pytest.fixture(params=["duckdb", "postgres", "mariadb", "trino"])
+@pytest.fixture(
+    params=["duckdb", "postgres", "mariadb", "trino", "spark", "databricks", "clickhouse"]
+)
 def typed(request, tmp_path):
     """On each engine but SQLite, which holds every number as it is given."""
     return Bank(tmp_path, request.getfixturevalue(request.param))
@@ -45,6 +47,15 @@ def test_doubles_in_a_file_equal_the_same_numbers_in_the_table(typed, declared, 
     done = bank.run()
     assert ([result["psi"] for result in done.results.values()], done.problems) == ([0, 0], set())
     assert len(done.results["x"]["bins"]) == 4
+
+
+def test_small_integers_are_features_and_a_column_of_nulls_is_no_error(typed):
+    typed.load_sides({"x": ([1, 2] * 99, [2] * 99)}, {"x": "SMALLINT"})
+    tiny = "x" if typed.warehouse.name in ("postgresql", "mariadb") else "CAST(x AS TINYINT)"
+    typed.model["query"] = f"SELECT day, {tiny} AS y, NULL AS z FROM {typed.model.pop('table')}"
+    results = typed.run().results
+    assert counts(results["y"]) == {"1": (99, 0), "2": (99, 99)}
+    assert counts(results["z"]) == {"missing": (198, 99)}
 
 
 def test_reals_in_a_file_equal_doubles_in_the_table_and_so_do_codes(empty):
@@ -133,6 +144,7 @@ def test_amounts_that_cannot_be_read_are_never_stable(empty, spelling):
         ("duckdb", "to_seconds(x)"),
         ("mariadb", "SEC_TO_TIME(x)"),
         ("trino", "x * INTERVAL '1' SECOND"),
+        ("spark", "x * INTERVAL '1' SECOND"),
     ],
 )
 def test_money_and_durations_are_measured(engine, expression, request, tmp_path):

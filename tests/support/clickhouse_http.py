@@ -15,7 +15,7 @@ import chdb
 NOT_SETTINGS = {"query", "query_id", "session_id", "database", "client_protocol_version"}
 PROFILES = {
     "reader": {"readonly": 1},
-    "hasty": {"max_rows_to_group_by": 1, "group_by_overflow_mode": "any"},
+    "hasty": {"max_rows_to_group_by": 30, "group_by_overflow_mode": "any"},
 }
 
 

@@ -82,7 +82,7 @@ def running(command, log, stop=signal.SIGKILL, **options):
 
 
 @contextmanager
-def postgres():
+def postgres(replica_of=None):
     """Its port. The user `postgres` needs no password; every other user does."""
     initdb, server, ready = program("initdb"), program("postgres"), program("pg_isready")
     with tempfile.TemporaryDirectory(prefix="psi-postgres-") as folder:
@@ -92,13 +92,17 @@ def postgres():
             shutil.chown(folder, "nobody")
         data, port = Path(folder, "data"), free_port()
         setup = [initdb, "-D", data, "-U", "postgres", "-E", "UTF8", "--locale=C", "--no-sync"]
+        if replica_of:
+            primary = ["-h", "127.0.0.1", "-p", str(replica_of), "-U", "postgres"]
+            setup = [program("pg_basebackup"), *primary, "-D", data, "-R", "-N", "-c", "fast"]
         subprocess.run(setup, check=True, capture_output=True, **options)
         (data / "pg_hba.conf").write_text(
             "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
+            "host replication postgres 127.0.0.1/32 trust\n"
         )
         command = [server, "-D", data, "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
         # A session zone far from UTC shows up any query that leans on it.
-        command += ["-c", "timezone=Pacific/Auckland"]
+        command += ["-c", "timezone=Pacific/Auckland", "-c", "max_standby_streaming_delay=0"]
         with running(command, Path(folder, "log"), signal.SIGQUIT, **options):
             probe = [ready, "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "postgres"]
             wait_until(lambda: subprocess.run(probe).returncode == 0, "PostgreSQL")

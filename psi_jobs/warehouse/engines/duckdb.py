@@ -22,7 +22,7 @@ from psi_jobs.warehouse.sql import Query
 
 MEMORY_CAP = "256MB"  # it would otherwise keep every block that it reads, up to 80% of the machine
 IDLE_MEMORY = "64MB"  # what may stay cached from one model to the next
-BATCH_ROWS = 32_768
+BATCH_ROWS, BATCH_VALUES = 32_768, 2_000_000
 
 registry.register("duckdb.psi_jobs", f"{__name__}_dialect", "DuckDbDialect")
 
@@ -86,8 +86,9 @@ class DuckDb(Engine):
 
     def batches(self, warehouse: Warehouse, query: Query, keys: int) -> Iterator[Batch]:
         statement = warehouse.render(query)
+        rows = min(BATCH_ROWS, BATCH_VALUES // len(query.selected_columns))
         with warehouse.guarded() as driver:
-            for batch in driver.execute(statement).to_arrow_reader(BATCH_ROWS):
+            for batch in driver.sql(statement).to_arrow_reader(rows):
                 columns = batch.columns
                 key_columns = list(map(_key_column, columns[:keys]))
                 yield Batch(batch.num_rows, key_columns, list(map(_doubles, columns[keys:])))
