@@ -73,6 +73,8 @@ class Baseline(BaselineSummary):
     features: dict[str, Feature]
     counts: Counts
     usual: Usual = field(default_factory=Usual)  # history keeps it apart, as it is learnt later
+    # Fitting counts the days that it is learnt from. One that comes from history has None.
+    fitted_days: dict[date, Counts] | None = field(default=None, compare=False, repr=False)
 
     @property
     def columns(self) -> set[str]:

@@ -13,10 +13,14 @@ from psi_jobs.warehouse.aggregates import Aggregates
 from psi_jobs.warehouse.batches import Batch
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.failures import TornRead
-from psi_jobs.warehouse.grouping import Group, GroupCells, Grouping, NumericColumn
+from psi_jobs.warehouse.grouping import (
+    Group,
+    GroupCells,
+    Grouping,
+    NumericColumn,
+    too_many_segments,
+)
 from psi_jobs.warehouse.sql import Query, integer
-
-FETCHED_COLUMNS = 64  # the most in one query whose rows are counted in our process
 
 
 class CountingQuery(NamedTuple):
@@ -30,7 +34,8 @@ def count_columns(grouping: Grouping, features: Sequence[NumericColumn]) -> Grou
     """Count each group's rows, and the cells of any features."""
     warehouse = grouping.source.warehouse
     if features and warehouse.engine.counts_in_process:
-        size = min(FETCHED_COLUMNS, math.ceil(len(features) / warehouse.workers))
+        most = warehouse.engine.select_entries - grouping.width
+        size = min(most, math.ceil(len(features) / warehouse.workers))
         parts = [features[at : at + size] for at in range(0, len(features), size)]
         scans = warehouse.map(lambda reader, part: _count_here(reader, grouping, part), parts)
     else:
@@ -83,7 +88,7 @@ def _add(cells: GroupCells, group: Group, counts: NDArray[np.int64]) -> None:
 def _count_in_sql(grouping: Grouping, planned: CountingQuery) -> GroupCells:
     found = grouping.source.warehouse.rows(planned.query)
     if len(found) > grouping.most_groups:
-        raise grouping.too_many_segments()
+        raise too_many_segments(grouping.segments)
     cells: GroupCells = {}
     for row in found:
         if rows := row[grouping.width]:
@@ -111,7 +116,7 @@ def _count_here(
         for key, counted in zip(keys, np.hstack([rows, *counts]), strict=True):
             _add(cells, grouping.group_of(key), counted)
         if len(cells) > grouping.most_groups:
-            raise grouping.too_many_segments()
+            raise too_many_segments(grouping.segments)
     return cells
 
 

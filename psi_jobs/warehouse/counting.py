@@ -1,21 +1,29 @@
 """Counts for whole days or a whole baseline, put together from as few scans as possible."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
 from psi_jobs.config import limits
-from psi_jobs.domain.baseline import Baseline
+from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.counts import WHOLE, Counts, SegmentCounts
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.levels import MIN_ROWS
 from psi_jobs.warehouse.count_levels import RowsByLevel, count_levels
 from psi_jobs.warehouse.count_numbers import count_columns, rows_by_group
 from psi_jobs.warehouse.failures import TornRead
-from psi_jobs.warehouse.grouping import Group, GroupCells, Grouping, NumericColumn, cell_offsets
+from psi_jobs.warehouse.grouping import (
+    Group,
+    GroupCells,
+    Grouping,
+    NumericColumn,
+    cell_offsets,
+    too_many_segments,
+)
 from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.storable import segment_names, storable_levels
 from psi_jobs.warehouse.wanted import Counting
@@ -24,10 +32,20 @@ DAYS_A_SCAN = 92
 RESULTS_A_SCAN = 100_000  # days × segments × features, which bounds memory
 
 
+class Tally(NamedTuple):
+    """What the warehouse counted in each group. Nothing has been withheld from it yet."""
+
+    cells: GroupCells
+    levels: dict[str, dict[Group, RowsByLevel]]  # by the feature's name in the source
+
+
 def days_a_scan(baseline: Baseline) -> int:
+    return days_that_fit(len(baseline.counts) * len(baseline.features))
+
+
+def days_that_fit(results_a_day: int) -> int:
     """Return how many days one scan may count, so that their results fit in memory."""
-    results_a_day = len(baseline.counts) * len(baseline.features)
-    return max(1, min(DAYS_A_SCAN, RESULTS_A_SCAN // results_a_day))
+    return max(1, min(DAYS_A_SCAN, RESULTS_A_SCAN // max(results_a_day, 1)))
 
 
 def rows_by_day(source: Source, period: Period) -> dict[date, int]:
@@ -56,30 +74,52 @@ def count_rows(source: Source, period: Period | None) -> int:
 
 
 def _count(source: Source, counting: Counting, period: Period | None, by_day: bool) -> list[Counts]:
-    features, segments = counting.features, counting.segments
-    grouping = Grouping(source, period, by_day, [source.find(s, "segments") for s in segments])
-    numeric = {name: NumericColumn(f.name, f.thresholds) for name, f in features.items() if f.bins}
-    categorical = {name: feature for name, feature in features.items() if not feature.bins}
+    grouping = Grouping(
+        source, period, by_day, [source.find(s, "segments") for s in counting.segments]
+    )
+    found = counts_by_day(counting, tally(grouping, counting.features.values()))
+    return [found.get(day) or {WHOLE: SegmentCounts()} for day in range(grouping.days)]
 
-    def read() -> tuple[GroupCells, dict[str, dict[Group, RowsByLevel]]]:
-        cells = source.count_numbers(grouping, list(numeric.values()))
+
+def tally(grouping: Grouping, features: Collection[Feature]) -> Tally:
+    """Count the features in each group, in queries that have seen the same rows."""
+    source = grouping.source
+    types = {feature.name: feature.type for feature in features if not feature.bins}
+    numeric = _numeric_columns(features)
+
+    def read() -> Tally:
+        if types and not numeric and source.has_every_feature_in_each_row:
+            levels = count_levels(grouping, types)
+            cells = {g: np.array([seen.rows]) for g, seen in next(iter(levels.values())).items()}
+        else:
+            cells = source.count_numbers(grouping, numeric)
+            levels = count_levels(grouping, types if cells else {})
         rows = rows_by_group(cells)
-        levels = count_levels(grouping, {f.name: f.type for f in categorical.values() if rows})
+        if len(rows) > grouping.most_groups:
+            raise too_many_segments(grouping.segments)
         for by_group in levels.values():
             if not source.totals_agree({g: seen.rows for g, seen in by_group.items()}, rows):
                 raise TornRead
-        return cells, levels
+        return Tally(cells, levels)
 
-    cells, levels = source.warehouse.consistently(read)
-    rows, starts = rows_by_group(cells), cell_offsets(list(numeric.values()))
+    return source.warehouse.consistently(read)
+
+
+def counts_by_day(counting: Counting, counted: Tally) -> dict[Any, Counts]:
+    """Add up the groups into segments, and withhold what may not be stored.
+
+    The numeric features must be those that were tallied, in the same order.
+    """
+    cells, levels = counted
+    numeric = {name: feature for name, feature in counting.features.items() if feature.bins}
+    categorical = {n: f for n, f in counting.features.items() if n not in numeric}
+    rows, starts = rows_by_group(cells), cell_offsets(_numeric_columns(numeric.values()))
     groups_of_day = defaultdict(list)
     for group in cells:
         groups_of_day[group[0]].append(group)
 
-    def counts_on(day: int) -> Counts:
-        if day not in groups_of_day:
-            return {WHOLE: SegmentCounts()}
-        members = _groups_by_segment(grouping, counting, groups_of_day[day], rows)
+    def counts_in(groups_of_one_day: list[Group]) -> Counts:
+        members = _groups_by_segment(counting, groups_of_one_day, rows)
         counts = {}
         for segment, groups in members.items():
             total = np.sum([cells[group] for group in groups], axis=0).tolist()
@@ -88,15 +128,19 @@ def _count(source: Source, counting: Counting, period: Period | None, by_day: bo
             }
             counts[segment] = SegmentCounts(total[0], by_feature)
         for name, feature in categorical.items():
-            seen = {s: _add_levels(levels[feature.name], groups) for s, groups in members.items()}
+            seen = {s: add_levels(levels[feature.name], groups) for s, groups in members.items()}
             for segment, found in storable_levels(counting, name, seen).items():
                 counts[segment].features[name] = found
         return counts
 
-    return [counts_on(day) for day in range(grouping.days)]
+    return {day: counts_in(groups) for day, groups in groups_of_day.items()}
 
 
-def _add_levels(by_group: Mapping[Group, RowsByLevel], groups: Iterable[Group]) -> RowsByLevel:
+def _numeric_columns(features: Iterable[Feature]) -> list[NumericColumn]:
+    return [NumericColumn(feature.name, feature.thresholds) for feature in features if feature.bins]
+
+
+def add_levels(by_group: Mapping[Group, RowsByLevel], groups: Iterable[Group]) -> RowsByLevel:
     parts = [by_group[group] for group in groups if group in by_group]
     if len(parts) == 1:
         return parts[0]
@@ -109,14 +153,14 @@ def _add_levels(by_group: Mapping[Group, RowsByLevel], groups: Iterable[Group]) 
 
 
 def _groups_by_segment(
-    grouping: Grouping, counting: Counting, groups: list[Group], rows: Mapping[Group, int]
+    counting: Counting, groups: list[Group], rows: Mapping[Group, int]
 ) -> dict[str, list[Group]]:
     """Return the groups that make up each segment. Like a level, it is named from 10 rows up."""
     members: dict[str, list[Group]] = defaultdict(list)
     for at, column in enumerate(counting.segments, start=1):
         values = {group[at] for group in groups}
         if len(values) > limits.SEGMENT_VALUES:
-            raise grouping.too_many_segments()
+            raise too_many_segments(counting.segments)
         names = segment_names(counting, column, values - {None})
         for group in groups:
             members[names.get(group[at], f"{column}=missing")].append(group)

@@ -96,10 +96,10 @@ class Grouping:
             )
         return self._group_by_keys[keys]
 
-    def too_many_segments(self) -> PsiError:
-        return PsiError(
-            Failure.SEGMENTS_FAILED,
-            f"Too many segments in {listing(self.segments)}: the limit is "
-            f"{limits.SEGMENT_VALUES} values a column, and {limits.SEGMENT_COMBINATIONS:,} "
-            "combinations a day.",
-        )
+
+def too_many_segments(columns: Sequence[str]) -> PsiError:
+    return PsiError(
+        Failure.SEGMENTS_FAILED,
+        f"Too many segments in {listing(columns)}: the limit is {limits.SEGMENT_VALUES} values a "
+        f"column, and {limits.SEGMENT_COMBINATIONS:,} combinations a day.",
+    )

@@ -1,6 +1,6 @@
 """A first look at a table, before it is configured or fitted. Nothing read here is stored."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -8,8 +8,7 @@ import sqlalchemy as sa
 
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import Period
-from psi_jobs.warehouse.count_levels import RowsByLevel, count_levels
-from psi_jobs.warehouse.grouping import Grouping
+from psi_jobs.warehouse.count_levels import RowsByLevel
 from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.sql import column
 
@@ -40,17 +39,15 @@ def some_values(source: Source, names: list[str], period: Period) -> dict[str, l
     return {n: [row[at] for row in rows if row[at] is not None] for at, n in enumerate(names)}
 
 
-def profile_levels(
-    source: Source, types: Mapping[str, ColumnType], period: Period | None
-) -> Iterator[tuple[str, LevelProfile]]:
-    grouping = Grouping(source, period, False, ())
-    for name, by_group in count_levels(grouping, types).items():
-        seen = by_group.get((0,), RowsByLevel())
-        levels = {level: rows for level, rows in seen.levels.items() if level is not None}
-        rows, examples = seen.rows - seen.levels.get(None, 0), set(levels)
-        if sum(levels.values()) < rows:
-            level = source.level(name, types[name])
-            query = source.rows_of(source.select(period, level).where(level.is_not(None)), name)
-            found = source.warehouse.rows(query.limit(SAMPLE_ROWS))
-            examples |= {source.sql.decoded(value) for (value,) in found}
-        yield name, LevelProfile(levels, rows, list(examples))
+def profile_of(
+    source: Source, name: str, holds: ColumnType, seen: RowsByLevel, period: Period | None
+) -> LevelProfile:
+    """If some of the rows in `seen` were too rare to tell apart, a few of those are read."""
+    levels = {level: rows for level, rows in seen.levels.items() if level is not None}
+    rows, examples = seen.rows - seen.levels.get(None, 0), set(levels)
+    if sum(levels.values()) < rows:
+        level = source.level(name, holds)
+        query = source.rows_of(source.select(period, level).where(level.is_not(None)), name)
+        found = source.warehouse.rows(query.limit(SAMPLE_ROWS))
+        examples |= {source.sql.decoded(value) for (value,) in found}
+    return LevelProfile(levels, rows, list(examples))

@@ -128,7 +128,9 @@ def plan_sample_query(
     number = sa.func.row_number().over(order_by=list(rows.c)).label("place")
     *values, place = sa.select(*rows.c, number).subquery("psi_places").c
     long_place = sa.cast(place, sa.BigInteger)  # Spark numbers rows in 32 bits
-    return sa.select(*values).where(long_place * integer(GOLDEN_STEP) % integer(HASH_RANGE) < cutoff)
+    return sa.select(*values).where(
+        long_place * integer(GOLDEN_STEP) % integer(HASH_RANGE) < cutoff
+    )
 
 
 def _columns_to_hash(source: Source, features: Sequence[Feature]) -> list[Expression]:

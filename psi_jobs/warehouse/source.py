@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import sqlalchemy as sa
 
@@ -57,6 +57,8 @@ class Source(ABC):
     config_error_for: ConfigErrorFor  # words a mistake, given the setting's key and the reason
     decimals: Mapping[str, int | None] = field(default_factory=dict)
     is_typed_by_values: bool = False  # whether a column's type came from the rows that were seen
+
+    has_every_feature_in_each_row: ClassVar[bool]
 
     @property
     def sql(self) -> Sql:
@@ -123,6 +125,12 @@ class Source(ABC):
             POSITION.label("psi_v0"), choose(POSITION, levels).label("psi_v1")
         )
 
+    def totals_agree(self, feature_rows: Mapping[Group, int], rows: Mapping[Group, int]) -> bool:
+        """Say whether one feature's rows by group could have been counted among these rows."""
+        if self.has_every_feature_in_each_row:
+            return feature_rows == rows
+        return feature_rows.keys() <= rows.keys()
+
     @abstractmethod
     def features(self, period: Period | None) -> dict[str, ColumnType]:
         """Return everything that could be a feature, and what it holds."""
@@ -150,10 +158,6 @@ class Source(ABC):
     @abstractmethod
     def count_numbers(self, grouping: Grouping, features: Sequence[NumericColumn]) -> GroupCells:
         """Count each group's rows, and the cells of each numeric feature in it."""
-
-    @abstractmethod
-    def totals_agree(self, feature_rows: Mapping[Group, int], rows: Mapping[Group, int]) -> bool:
-        """Say whether one feature's rows by group could have been counted among these rows."""
 
     # The rest is for fitting, which reads the values themselves.
 

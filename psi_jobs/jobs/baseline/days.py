@@ -1,6 +1,7 @@
-"""Count a baseline again, day by day, to learn how much its days differ."""
+"""A baseline's days, which show how much ordinary days differ."""
 
 import logging
+from collections.abc import Iterable, Mapping
 from datetime import date
 
 from psi_jobs.config.model import Model
@@ -27,18 +28,17 @@ def count_baseline_days(
 
     There are none if it has too few, or if the warehouse no longer has the rows that were frozen.
     """
+    if baseline.fitted_days is not None:
+        return baseline.fitted_days
     period = baseline.period
-    if period is None or period.length < LEAST_DAYS:
+    kept = days_to_keep(period, len(baseline.counts) * len(baseline.features))
+    if period is None or kept is None:
         return {}
-    weeks = MOST_RESULTS // (len(baseline.counts) * len(baseline.features)) // 7
-    kept = Period.ending(
-        period.end, min(period.length, MOST_DAYS, max(7 * weeks, FEWEST_DAYS_KEPT))
-    )
     # The stored daily rows can spare a query. A day older than those may have had rows.
-    if baseline.daily_rows and _too_few([baseline.daily_rows.get(day, 1) for day in kept.days()]):
+    if baseline.daily_rows and are_too_few(baseline.daily_rows.get(day, 1) for day in kept.days()):
         return {}
     with baseline_source(project, model, live, monitored_types(model, baseline)) as source:
-        if _too_few(list(rows_by_day(source, kept).values())):
+        if are_too_few(rows_by_day(source, kept).values()):
             return {}
         features = features_in(source, baseline, monitored_types(model, baseline))
         log.info("%s: counting the baseline's days, to learn what is usual", model.name)
@@ -47,22 +47,30 @@ def count_baseline_days(
         for part in consecutive(period.days(), days_a_scan(baseline)):
             counted = count_days(source, Counting.on(baseline, features), part)
             total = add_counts([total, *counted.values()])
-            days |= {d: c for d, c in counted.items() if d >= kept.start and c[WHOLE].rows}
+            days |= to_learn_from(counted, kept)
     if not adds_up(baseline, total):
         log.warning("%s: the baseline's rows no longer give its stored counts", model.name)
         return {}
-    for counts in days.values():
-        _forget_names(counts)
     return days
 
 
-def _too_few(daily_rows: list[int]) -> bool:
+def days_to_keep(period: Period | None, results_a_day: int) -> Period | None:
+    if period is None or period.length < LEAST_DAYS:
+        return None
+    days = max(MOST_RESULTS // results_a_day // 7 * 7, FEWEST_DAYS_KEPT)
+    return Period.ending(period.end, min(period.length, MOST_DAYS, days))
+
+
+def are_too_few(daily_rows: Iterable[int]) -> bool:
     return sum(map(bool, daily_rows)) < LEAST_DAYS
 
 
-def _forget_names(counts: Counts) -> None:
-    """Learning needs none, and a level that is common on one day alone may be a customer."""
-    for segment in counts.values():
-        for feature in segment.features.values():
-            if isinstance(feature, LevelCounts):
-                feature.names = {}
+def to_learn_from(days: Mapping[date, Counts], kept: Period) -> dict[date, Counts]:
+    """Learning needs no names, and a level that is common on one day alone may be a customer."""
+    useful = {day: days[day] for day in sorted(days) if day >= kept.start and days[day][WHOLE].rows}
+    for counts in useful.values():
+        for segment in counts.values():
+            for feature in segment.features.values():
+                if isinstance(feature, LevelCounts):
+                    feature.names = {}
+    return useful

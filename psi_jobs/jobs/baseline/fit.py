@@ -12,21 +12,20 @@ from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.bins import Cells
 from psi_jobs.domain.columns import ColumnType
-from psi_jobs.domain.counts import WHOLE, Counts, SegmentCounts, only_features
+from psi_jobs.domain.counts import WHOLE, Counts, only_features
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.privacy import Privacy, PrivacyByColumn
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError
+from psi_jobs.jobs.baseline.count import Counted, count_baseline
 from psi_jobs.jobs.baseline.plan import BaselinePlan
 from psi_jobs.phrases import listing, plural
 from psi_jobs.screening.people import Numbers, judge_numbers
 from psi_jobs.screening.withholding import with_round_edges
 from psi_jobs.stats.cells import count_sorted
 from psi_jobs.stats.fit import Values, fit_bins
-from psi_jobs.warehouse.counting import count_rows, count_whole, rows_by_day
-from psi_jobs.warehouse.failures import TornRead
+from psi_jobs.warehouse.census import Census, take_census
 from psi_jobs.warehouse.sampling import Sample, each_sample
-from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.wanted import Counting
 
 log = logging.getLogger(__name__)
@@ -46,7 +45,7 @@ def fit_baseline(model: Model, plan: BaselinePlan, definition: dict[str, Any]) -
     size = plural(len(plan.features), "feature"), plural(plan.rows, "baseline row")
     log.info("%s: fitting %s on %s", model.name, *size)
     counting = Counting(plan.features, plan.segments, plan.privacy)
-    fitted, counts = _fit(plan.source, counting, plan.period, plan.rows)
+    census, fitted, counted = _fit(plan.census, counting, wants_days=True)
     features = {**plan.features, **{name: fit.feature for name, fit in fitted.items()}}
     unmonitored, privacy = dict(plan.unmonitored), dict(plan.privacy)
     for name, fit in fitted.items():
@@ -59,15 +58,16 @@ def fit_baseline(model: Model, plan: BaselinePlan, definition: dict[str, Any]) -
         reasons = listing([f"{name} ({holds})" for name, holds in unmonitored.items()])
         raise PsiError(Failure.BASELINE, f"No column can be monitored: {reasons}.")
     daily_rows = {}
-    if plan.period and not model.baseline.is_separate:
-        last_days = Period.ending(plan.period.end, min(plan.period.length, DAILY_ROWS_KEPT))
-        daily_rows = rows_by_day(plan.source, last_days)
+    if (period := census.period) and not model.baseline.is_separate:
+        last_days = Period.ending(period.end, min(period.length, DAILY_ROWS_KEPT))
+        daily_rows = census.daily_rows(last_days)
     return Baseline(
         model=model.name,
         definition=definition,
         features={name: replace(feature, name=name) for name, feature in features.items()},
-        counts=only_features(counts, features),
-        period=plan.period,
+        counts=only_features(counted.counts, features),
+        fitted_days={day: only_features(its, features) for day, its in counted.days.items()},
+        period=period,
         segments=plan.segments,
         unselected=plan.unselected,
         unmonitored=unmonitored,
@@ -76,45 +76,43 @@ def fit_baseline(model: Model, plan: BaselinePlan, definition: dict[str, Any]) -
     )
 
 
-def fit_features(
-    source: Source, counting: Counting, period: Period | None, rows: int
-) -> tuple[dict[str, Feature], Counts]:
+def fit_features(census: Census, counting: Counting) -> tuple[dict[str, Feature], Counts]:
     """Return numeric features with their bins, and their counts. Several may share one column."""
-    fitted, counts = _fit(source, counting, period, rows)
-    return {name: fit.feature for name, fit in fitted.items()}, counts
+    _, fitted, counted = _fit(census, counting, wants_days=False)
+    return {name: fit.feature for name, fit in fitted.items()}, counted.counts
 
 
 def _fit(
-    source: Source, counting: Counting, period: Period | None, rows: int
-) -> tuple[dict[str, _Fitted], Counts]:
-    is_first_attempt = True
+    first: Census, counting: Counting, wants_days: bool
+) -> tuple[Census, dict[str, _Fitted], Counted]:
+    source, period, unused = first.source, first.period, [first]
+    numeric = {name: f for name, f in counting.features.items() if f.is_numeric}
 
-    def attempt() -> tuple[dict[str, _Fitted], Counts]:
-        nonlocal is_first_attempt
-        # A later attempt means that rows have arrived, so the caller's figure no longer holds.
-        total = rows if is_first_attempt else count_rows(source, period)
-        is_first_attempt = False
-        numeric = {name: f for name, f in counting.features.items() if f.is_numeric}
-        fitted = _fit_numeric(source, numeric, counting.privacy, period, total, in_order=False)
-        counts = _count(source, counting, fitted, period, total)
-        skewed = {fit.feature.name for name, fit in fitted.items() if _is_skewed(fit, counts, name)}
+    def attempt() -> tuple[Census, dict[str, _Fitted], Counted]:
+        # A later attempt means that rows have arrived, so the first census no longer holds.
+        features = counting.features.values()
+        census = unused.pop() if unused else take_census(source, period, first.segments, features)
+
+        def count(fitted: Mapping[str, _Fitted]) -> Counted:
+            binned = {**counting.features, **{name: fit.feature for name, fit in fitted.items()}}
+            known = {name: fit.cells for name, fit in fitted.items() if fit.is_whole}
+            return count_baseline(census, counting._replace(features=binned), known, wants_days)
+
+        fitted = _fit_numeric(census, numeric, counting.privacy, in_order=False)
+        counted = count(fitted)
+        skewed = {f.feature.name for n, f in fitted.items() if _is_skewed(f, counted.counts, n)}
         if skewed:
             by_column = sorted(numeric.items(), key=lambda item: item[1].name)
             again = {name: feature for name, feature in by_column if feature.name in skewed}
-            fitted |= _fit_numeric(source, again, counting.privacy, period, total, in_order=True)
-            counts = _count(source, counting, fitted, period, total)
-        return fitted, counts
+            fitted |= _fit_numeric(census, again, counting.privacy, in_order=True)
+            counted = count(fitted)
+        return census, fitted, counted
 
     return source.warehouse.consistently(attempt)
 
 
 def _fit_numeric(
-    source: Source,
-    features: Mapping[str, Feature],
-    privacy: PrivacyByColumn,
-    period: Period | None,
-    rows: int,
-    in_order: bool,
+    census: Census, features: Mapping[str, Feature], privacy: PrivacyByColumn, in_order: bool
 ) -> dict[str, _Fitted]:
     """Read each column's values once, and fit every feature that uses that column."""
     users: dict[str, list[str]] = defaultdict(list)
@@ -136,7 +134,8 @@ def _fit_numeric(
         return fitted
 
     columns = [features[names[0]] for names in users.values()]
-    sizes = source.rows_by_feature(users, period, rows)
+    source, period = census.source, census.period
+    sizes = source.rows_by_feature(users, period, census.total)
     by_column = each_sample(source, columns, sizes, period, fit_column, in_order)
     return {name: fit for fitted in by_column.values() for name, fit in fitted.items()}
 
@@ -144,29 +143,6 @@ def _fit_numeric(
 def _some_distinct(ordered: Values) -> list[float]:
     finite = ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
     return sorted(set(finite[:: max(1, len(finite) // SCREENED_VALUES)].tolist()))
-
-
-def _count(
-    source: Source,
-    counting: Counting,
-    fitted: Mapping[str, _Fitted],
-    period: Period | None,
-    rows: int,
-) -> Counts:
-    """Values that were all read to find the edges are not scanned again, unless segments ask."""
-    known = {n: fit.cells for n, fit in fitted.items() if fit.is_whole and not counting.segments}
-    rest = {
-        name: fitted[name].feature if name in fitted else feature
-        for name, feature in counting.features.items()
-        if name not in known
-    }
-    counts: Counts = {WHOLE: SegmentCounts(rows)}
-    if rest:
-        counts = count_whole(source, counting._replace(features=rest), period)
-    if counts[WHOLE].rows != rows:
-        raise TornRead
-    counts[WHOLE].features |= known
-    return counts
 
 
 def _is_skewed(fitted: _Fitted, counts: Counts, name: str) -> bool:

@@ -10,7 +10,6 @@ from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.columns import ColumnType
-from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import Period, yesterday
@@ -20,8 +19,10 @@ from psi_jobs.errors import PsiError
 from psi_jobs.jobs.baseline.screen import screen_levels
 from psi_jobs.jobs.sources import baseline_source
 from psi_jobs.phrases import closest, suggestion
-from psi_jobs.warehouse.counting import count_whole
+from psi_jobs.warehouse.census import Census, take_census
+from psi_jobs.warehouse.counting import counts_by_day
 from psi_jobs.warehouse.layouts import for_any_day
+from psi_jobs.warehouse.proof import prove
 from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.wanted import Counting
 
@@ -30,14 +31,16 @@ from psi_jobs.warehouse.wanted import Counting
 class BaselinePlan:
     """A baseline that has passed every check that needs no reading of numbers."""
 
-    source: Source
-    period: Period | None
+    census: Census
     features: dict[str, Feature]  # by their names in the model; each has its name in `source`
     segments: list[str]
     unselected: list[str]
     unmonitored: dict[str, ColumnType]
-    rows: int
     privacy: dict[str, Privacy] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> int:
+        return self.census.total
 
 
 @contextmanager
@@ -56,39 +59,49 @@ def plan_baseline(
     available = live.features(Period.ending(day, 7) if model.baseline.is_separate else period)
     segments = list(dict.fromkeys(live.find(name, "segments") for name in model.segments))
     with baseline_source(project, model, live, available) as source:
-        # Counted by segment, so that too many are refused before the long part.
-        rows = count_whole(source, Counting({}, segments), period)[WHOLE].rows
-        if not rows:
-            raise PsiError(
-                Failure.BASELINE, f"The baseline has no rows{f' for {period}' if period else ''}."
-            )
+        if model.baseline.warehouse:
+            prove(source, model.baseline.warehouse)
         in_baseline = available if source is live else source.features(period)
         available = available or in_baseline
+        if not in_baseline:  # a long layout's rows name its features
+            raise _no_rows(period)
         _check_names(project, model, available, in_baseline)
-        plan = BaselinePlan(source, period, {}, segments, [], {}, rows)
+        features: dict[str, Feature] = {}
+        unselected, unmonitored = [], {}
         for name, holds in available.items():
             binning = model.binning_of(name)
             match = find_name(name, in_baseline)
             if not model.monitors(name):
-                plan.unselected.append(name)
+                unselected.append(name)
             elif not (holds.can_be_feature or binning.kind):
-                plan.unmonitored[name] = holds
+                unmonitored[name] = holds
             elif match:
                 common = _common_type(model, name, holds, in_baseline[match])
-                plan.features[name] = feature = Feature(match, common, binning)
+                features[name] = feature = Feature(match, common, binning)
                 if feature.is_numeric:
                     precision = live.precision_of(name).shared_with(source.precision_of(match))
-                    plan.features[name] = replace(feature, precision=precision)
-        if not 0 < len(plan.features) <= limits.FEATURES:
-            message = f"{len(plan.features):,} columns would be monitored, but a model needs from 1"
+                    features[name] = replace(feature, precision=precision)
+        if not 0 < len(features) <= limits.FEATURES:
+            message = f"{len(features):,} columns would be monitored, but a model needs from 1"
             raise project.mistake(model, ["features"], f"{message} to {limits.FEATURES:,}.")
+        census = take_census(source, period, segments, features.values())
+        if not census.total:
+            raise _no_rows(period)
+        counts_by_day(Counting({}, segments), census.whole)  # refuses too many segments
+        plan = BaselinePlan(census, features, segments, unselected, unmonitored)
         _screen(model, plan)
         yield plan
 
 
+def _no_rows(period: Period | None) -> PsiError:
+    return PsiError(
+        Failure.BASELINE, f"The baseline has no rows{f' for {period}' if period else ''}."
+    )
+
+
 def _screen(model: Model, plan: BaselinePlan) -> None:
     """Read amounts in text as numbers, and withhold the values of columns that hold people."""
-    found = screen_levels(model, plan.source, plan.features, plan.segments, plan.period)
+    found = screen_levels(model, plan.census, plan.features, plan.segments)
     for name, holds in found.numbers.items():
         plan.features[name] = replace(plan.features[name], type=holds)
         if holds is ColumnType.FORMATTED_TEXT:

@@ -6,12 +6,11 @@ from typing import NamedTuple
 from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.columns import ColumnType
-from psi_jobs.domain.periods import Period
 from psi_jobs.screening.numeric_text import what_text_holds
 from psi_jobs.screening.people import holds_people
-from psi_jobs.warehouse.layouts import with_settings
-from psi_jobs.warehouse.profile import LevelProfile, profile_levels
-from psi_jobs.warehouse.source import Source
+from psi_jobs.warehouse.census import Census
+from psi_jobs.warehouse.counting import add_levels
+from psi_jobs.warehouse.profile import LevelProfile, profile_of
 
 
 class Screened(NamedTuple):
@@ -22,13 +21,10 @@ class Screened(NamedTuple):
 
 
 def screen_levels(
-    model: Model,
-    source: Source,
-    features: Mapping[str, Feature],
-    segments: Sequence[str],
-    period: Period | None,
+    model: Model, census: Census, features: Mapping[str, Feature], segments: Sequence[str]
 ) -> Screened:
-    """The keys of `features` are their names in the model. Each has its name in `source`."""
+    """The keys of `features` are their names in the model. Each has its name in the census."""
+    source, period = census.source, census.period
     categorical = {
         name: feature
         for name, feature in features.items()
@@ -45,15 +41,16 @@ def screen_levels(
         elif not model.shows_values_of(name) and holds_people(name, profile.levels, profile.rows):
             found.people.append(name)
 
-    names = {feature.name: name for name, feature in categorical.items()}
-    types = {feature.name: feature.type for feature in categorical.values()}
-    for column, profile in profile_levels(source, types, period):
-        is_open_to_it = types[column] is ColumnType.TEXT and not model.binning_of(column).kind
-        screen(names[column], profile, is_open_to_it and names[column] not in segments)
-
-    # In the long layout too, a segment column is a column of its own.
-    wide = with_settings(source, source.settings._replace(long=None))
-    names = {wide.find(name, "segments"): name for name in segments if name not in categorical}
-    for column, profile in profile_levels(wide, {c: wide.columns[c] for c in names}, period):
-        screen(names[column], profile, may_be_numbers=False)
+    for name, feature in categorical.items():
+        by_group = census.levels[feature.name]
+        profile = profile_of(
+            source, feature.name, feature.type, add_levels(by_group, by_group), period
+        )
+        is_open_to_it = feature.type is ColumnType.TEXT and not model.binning_of(name).kind
+        screen(name, profile, is_open_to_it and name not in segments)
+    for name, column in zip(segments, census.segments, strict=True):
+        if name not in categorical:
+            seen = census.segment_levels(column)
+            profile = profile_of(source, column, source.columns[column], seen, period)
+            screen(name, profile, may_be_numbers=False)
     return found

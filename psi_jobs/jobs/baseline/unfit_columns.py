@@ -17,6 +17,7 @@ from psi_jobs.domain.privacy import Privacy
 from psi_jobs.domain.signals import MONTH_DAYS
 from psi_jobs.jobs.baseline.screen import screen_levels
 from psi_jobs.screening.people import Numbers, judge_numbers
+from psi_jobs.warehouse.census import take_census
 from psi_jobs.warehouse.source import Source
 
 
@@ -32,7 +33,8 @@ def failing_the_screen(model: Model, baseline: Baseline, live: Source, day: date
     columns = live.features(recent)
     features = match_columns(model, baseline, columns).countable
     segments = [name for name in baseline.segments if find_name(name, live.columns)]
-    found = screen_levels(model, live, features, segments, recent)
+    census = take_census(live, recent, segments, features.values())
+    found = screen_levels(model, census, features, segments)
     unfit = {*found.numbers, *found.people}
     for name, feature in features.items():
         bins = feature.bins

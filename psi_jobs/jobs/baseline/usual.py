@@ -33,7 +33,7 @@ def with_current_usual(
     if limits.id is None and day_ids:
         with history.transaction():
             limits = usual.add(history, baseline.id, limits, day_ids)
-    return replace(baseline, usual=limits)
+    return replace(baseline, usual=limits, fitted_days=None)
 
 
 def usual_from_history(

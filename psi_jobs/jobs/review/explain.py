@@ -22,7 +22,8 @@ from psi_jobs.jobs.review.models import reviewable
 from psi_jobs.jobs.sources import baseline_source, model_source
 from psi_jobs.phrases import suggestion
 from psi_jobs.stats.judge import judge
-from psi_jobs.warehouse.counting import count_rows, count_whole
+from psi_jobs.warehouse.census import take_census
+from psi_jobs.warehouse.counting import count_whole
 from psi_jobs.warehouse.plain_sql import plain_sql
 from psi_jobs.warehouse.wanted import Counting
 
@@ -123,12 +124,12 @@ def sensitivity(project: Project, explanation: Explanation) -> list[Variation]:
         unfitted = replace(feature, name=name, bins=None)
         variants = {str(at): replace(unfitted, binning=b) for at, (_, b) in enumerate(choices)}
         counting = Counting.on(explanation.baseline, variants)._replace(segments=columns)
-        rows = count_rows(source, period)
-        if not rows:
+        census = take_census(source, period, columns, [])
+        if not census.total:
             raise UsageError(
                 "The baseline's rows have left the warehouse, so it cannot be rebinned."
             )
-        fitted, before = fit_features(source, counting, period, rows)
+        fitted, before = fit_features(census, counting)
         fitted = {key: replace(variant, name=feature.name) for key, variant in fitted.items()}
         after = count_whole(live, counting._replace(features=fitted), explanation.period)
 

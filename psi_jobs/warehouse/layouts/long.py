@@ -1,6 +1,6 @@
 """The long layout: a log with a row for each model, feature, value and time."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +16,6 @@ from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.count_numbers import count_columns
 from psi_jobs.warehouse.failures import TornRead
 from psi_jobs.warehouse.grouping import (
-    Group,
     GroupCells,
     Grouping,
     NumericColumn,
@@ -33,6 +32,8 @@ class _LoggedFeature(NamedTuple):
 
 class LongSource(Source):
     """Rows in which one column names the feature, and another holds its value."""
+
+    has_every_feature_in_each_row = False
 
     @property
     def layout(self) -> LongLayout:
@@ -103,9 +104,6 @@ class LongSource(Source):
             "psi_slots"
         )
         return sa.select(*slots.c, sa.func.count()).group_by(*slots.c)
-
-    def totals_agree(self, feature_rows: Mapping[Group, int], rows: Mapping[Group, int]) -> bool:
-        return feature_rows.keys() <= rows.keys()
 
     @property
     def features_a_read(self) -> int:

@@ -9,13 +9,15 @@ from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.count_numbers import count_columns
-from psi_jobs.warehouse.grouping import Group, GroupCells, Grouping, NumericColumn
+from psi_jobs.warehouse.grouping import GroupCells, Grouping, NumericColumn
 from psi_jobs.warehouse.source import Source, ValueFilter
 from psi_jobs.warehouse.sql import Expression, Query, integer
 
 
 class WideSource(Source):
     """Rows in which every column but the time column could be a feature."""
+
+    has_every_feature_in_each_row = True
 
     def features(self, period: Period | None) -> dict[str, ColumnType]:
         time_column = find_name(self.settings.time_column, self.columns)
@@ -43,9 +45,6 @@ class WideSource(Source):
 
     def count_numbers(self, grouping: Grouping, features: Sequence[NumericColumn]) -> GroupCells:
         return count_columns(grouping, features)
-
-    def totals_agree(self, feature_rows: Mapping[Group, int], rows: Mapping[Group, int]) -> bool:
-        return feature_rows == rows
 
     @property
     def features_a_read(self) -> int:
