@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --system-certs --compile-bytecode
 export PATH := $(PATH):$(CURDIR)/.servers/bin
 
-.PHONY: install demo test test-fast lint bench servers constraints
+.PHONY: install demo test test-fast test-python-3.13 lint bench servers airflows constraints
 
 install: .venv/installed
 
@@ -16,6 +16,10 @@ test: .venv/installed-dev
 # The unit tests, which start no server.
 test-fast: .venv/installed-dev
 	$(BIN)/pytest tests/unit
+
+# The same, beside Airflow 3.3's providers and SQLAlchemy 2.0.
+test-python-3.13: .venv-airflow-3.3/installed
+	.venv-airflow-3.3/bin/pytest tests/unit
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -32,6 +36,37 @@ servers: .servers/bin/trino-server
 .servers/bin/trino-server:
 	micromamba create --yes --quiet --prefix $(CURDIR)/.servers --channel conda-forge \
 		trino-server mailpit docker-compose
+
+# Other Airflows, for tests/system. Each takes only packages from before a date, so that it stays
+# the same. The MySQL provider needs pkg-config, and MariaDB's or MySQL's headers.
+airflows: $(foreach version,2.11 3.2 3.3,.venv-airflow-$(version)/installed)
+
+# It has nothing of ours, and calls the job in .venv.
+.venv-airflow-2.11/installed: | $(BIN)/uv
+	$(PYTHON) -m venv --clear --without-pip $(@D)
+	$(INSTALL) --python $(@D) --exclude-newer 2026-03-15 apache-airflow==2.11.2
+	touch $@
+
+# What this release pins, and the oldest that we allow of our other dependencies.
+.venv-airflow-3.2/installed: pyproject.toml | $(BIN)/uv
+	$(PYTHON) -m venv --clear --without-pip $(@D)
+	$(INSTALL) --python $(@D) --exclude-newer 2026-04-23 --resolution lowest-direct \
+		--exclude-newer-package duckdb-sqlalchemy=2027-01-04 \
+		apache-airflow==3.2.1 sqlalchemy==2.0.49 pandas==2.3.3 numpy==2.4.4 \
+		--editable '.[postgres,mysql,trino]'
+	touch $@
+
+# What this release pins, beside the providers that banks have, on Python 3.13.
+.venv-airflow-3.3/installed: pyproject.toml | $(BIN)/uv .python-3.13/bin/python
+	.python-3.13/bin/python -m venv --clear --without-pip $(@D)
+	$(BIN)/uv pip install --quiet --system-certs --python $(@D) --exclude-newer 2027-01-04 \
+		apache-airflow==3.3.1 sqlalchemy==2.0.51 pandas==3.0.5 \
+		$(addprefix apache-airflow-providers-,databricks fab google mysql snowflake) \
+		--editable '.[dev]'
+	touch $@
+
+.python-3.13/bin/python:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.python-3.13 --channel conda-forge python=3.13
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --system-certs --all-extras --universal \

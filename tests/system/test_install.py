@@ -1,6 +1,7 @@
 """The product as it is installed: outside the checkout, with its `bin` not on PATH."""
 
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -10,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from psi_jobs.alerts.records import State
+from tests.conftest import skip_if_not_installed
+from tests.support.airflows import OLDEST, ROOT, WITH_PROVIDERS, python_of
 from tests.support.bank import day, psi_jobs
 
-ROOT = Path(__file__).parents[2]
 SOURCES = ("psi_jobs", "dags", "templates", "pyproject.toml", "README.md", "LICENSE")
 
 
@@ -95,3 +97,32 @@ def test_a_night_imports_only_what_it_uses(running_bank):
     imported = set(process.communicate()[0].split())
     assert process.returncode == 0
     assert imported & {"airflow", "pandas", "alembic", "duckdb"} == {"duckdb"}
+
+
+@pytest.mark.parametrize("version", [OLDEST, WITH_PROVIDERS])
+def test_it_is_installed_beside_other_airflows_without_a_conflict(version):
+    with skip_if_not_installed():
+        python = python_of(version)
+    run(sys.executable, "-m", "uv", "pip", "check", "--python", python)
+    assert run(python, "-c", "import airflow; print(airflow.__version__)").startswith(version)
+
+
+@pytest.mark.parametrize(
+    "pins",
+    [
+        "apache-airflow==3.2.1 sqlalchemy==2.0.49 pandas==2.3.3 numpy==2.4.4",
+        "apache-airflow==3.4.1",
+    ],
+)
+def test_the_oldest_and_newest_airflow_could_have_those_providers_too(pins, tmp_path):
+    with skip_if_not_installed():
+        python = python_of(WITH_PROVIDERS)
+    uv = [sys.executable, "-m", "uv", "--system-certs", "pip"]
+    installed = run(*uv, "freeze", "--python", python)
+    providers = re.findall(
+        r"apache-airflow-providers-(?:databricks|fab|google|snowflake)==.*", installed
+    )
+    assert len(providers) == 4
+    (tmp_path / "wanted.txt").write_text("\n".join([*pins.split(), *providers]))
+    wanted = [tmp_path / "wanted.txt", ROOT / "pyproject.toml"]
+    assert providers[0] in run(*uv, "compile", "--python", sys.executable, *wanted)
