@@ -1,50 +1,63 @@
-"""Translate the connections that Airflow stores into our own settings."""
+"""Read a connection that Airflow stores, and say where it leads."""
 
+import os
+import re
 from typing import Any
 
 from sqlalchemy import URL
 
-from psi_jobs.errors import ConfigError, summarise
+from psi_jobs.config.airflow_providers import provider_for
+from psi_jobs.errors import ConfigError, conceal, summarise
 
-# Extras that steer Airflow's own hooks, and that a driver would reject.
-_HOOK_EXTRAS = {"cursor", "client", "iam", "redshift", "aws_conn_id", "sqlalchemy_scheme", "auth"}
-# Airflow's types of connection that keep a file's path where the others keep a host.
-_FILE_CONNECTIONS = ("sqlite", "duckdb")
+# Their hooks would open the file for writing, and create it if it is absent. We take only its path.
+FILE_TYPES = ("sqlite", "duckdb")
+# The extras that choose which rows are read.
+_PLACE_EXTRAS = {
+    *("account", "catalog", "database", "dsn", "http_path", "options", "project", "schema"),
+    *("server", "service_name", "sid"),
+}
+_SECRET_EXTRA = re.compile("pass(word|phrase)|pwd|token$|secret|private_key_content", re.IGNORECASE)
 
 
 def airflow_connection(conn_id: str) -> Any:
     from airflow.sdk import Connection
     from airflow.sdk.execution_time import task_runner
 
+    if not hasattr(task_runner, "SUPERVISOR_COMMS"):
+        # Outside a task, only this lets us and the hooks look in Airflow's own database.
+        # `airflow connections test` sets it too.
+        os.environ.setdefault("_AIRFLOW_PROCESS_CONTEXT", "server")
     try:
-        if hasattr(task_runner, "SUPERVISOR_COMMS"):
-            return Connection.get(conn_id)
-        # Outside a task the SDK does not look in Airflow's own database.
-        from airflow.models.connection import Connection as StoredConnection
-
-        return StoredConnection.get_connection_from_secrets(conn_id)
+        connection = Connection.get(conn_id)
+        extras = connection.extra_dejson
     except Exception as error:
         raise ConfigError(
             f"Airflow connection {conn_id!r} cannot be read: {summarise(error)} "
             "Create it with `airflow connections add`."
         ) from None
+    conceal(connection.password)
+    for name, value in extras.items():
+        if _SECRET_EXTRA.search(name) and isinstance(value, str):
+            conceal(value)
+    return connection
 
 
-def connection_url(conn_id: str) -> URL:
-    connection = airflow_connection(conn_id)
-    # Built from the parts: Airflow's own URI uses a scheme that SQLAlchemy rejects.
-    extra = connection.extra_dejson
-    scheme = extra.get("sqlalchemy_scheme") or connection.conn_type
-    if scheme in _FILE_CONNECTIONS:
-        return URL.create(scheme, database=connection.host or connection.schema)
-    options = {
-        key: str(value)
-        for key, value in extra.items()
-        if key not in _HOOK_EXTRAS and not isinstance(value, dict | list)
-    } | extra.get("sqlalchemy_query", {})
-    database = connection.schema or None
-    if scheme == "trino":
-        database = "/".join(filter(None, [options.pop("catalog", "hive"), database]))
-        options["http_scheme"] = options.pop("protocol", "http")
-    login, password = connection.login or None, connection.password or None
-    return URL.create(scheme, login, password, connection.host, connection.port, database, options)
+def address_of(connection: Any) -> URL:
+    """Name the kind of database, and its place. For a server, that is not enough to connect."""
+    extras = connection.extra_dejson
+    if connection.conn_type in FILE_TYPES:
+        path = extras.get("database") or connection.host or connection.schema
+        return URL.create(connection.conn_type, database=path)
+    provider = provider_for(connection)
+    place = {
+        name.lower(): str(value)
+        for name, value in provider.extras().items()
+        if name.lower() in _PLACE_EXTRAS and value and "@" not in str(value)  # @ follows a login
+    }
+    return URL.create(
+        provider.scheme,
+        host=connection.host or None,
+        port=connection.port,
+        database=connection.schema or None,
+        query=place,
+    )

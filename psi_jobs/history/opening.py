@@ -4,19 +4,21 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
 from psi_jobs.config.connections import (
+    create_connector,
     in_folder,
-    missing_driver,
     parse_url,
     unless_in_url,
     with_driver,
 )
 from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.config.urls import AIRFLOW
 from psi_jobs.domain.problems import Failure
-from psi_jobs.errors import PsiError, UsageError, summarise
+from psi_jobs.errors import ConfigError, PsiError, UsageError, summarise
 from psi_jobs.history.codec import json_text
 from psi_jobs.history.damage import json_or_damaged
 from psi_jobs.history.database import History
@@ -29,6 +31,8 @@ log = logging.getLogger(__name__)
 
 def history_url(configured: str, folder: Path) -> sa.URL:
     url = parse_url(configured)
+    if configured.startswith(AIRFLOW) and url.get_backend_name() not in ("sqlite", "postgresql"):
+        raise ConfigError(f"History lives in SQLite or PostgreSQL, and {configured} is neither.")
     return in_folder(url, folder) if _is_sqlite(url) else with_driver(url, "postgresql+psycopg")
 
 
@@ -63,23 +67,42 @@ def connect_history(settings: RuntimeSettings) -> Iterator[History]:
     """Open history as it is, whatever its format."""
     url = history_url(settings.history, settings.folder)
     database = SqliteHistory if _is_sqlite(url) else PostgresHistory
+    engine = create_connector(
+        settings.history,
+        url,
+        unless_in_url(database.connect_args, url),
+        extra="postgres",
+        isolation_level="AUTOCOMMIT",  # transactions are explicit, and short
+        json_serializer=json_text,
+        json_deserializer=json_or_damaged,
+    )
+    if engine.dialect.driver == "psycopg":
+        sa.event.listen(engine, "connect", _use_our_json)
+    elif engine.dialect.driver == "psycopg2":
+        # It refuses them under AUTOCOMMIT, even inside our own BEGIN.
+        engine.dialect.supports_server_side_cursors = False
     try:
-        engine = sa.create_engine(
-            url,
-            connect_args=unless_in_url(database.connect_args, url),
-            isolation_level="AUTOCOMMIT",  # transactions are explicit, and short
-            poolclass=sa.NullPool,
-            json_serializer=json_text,
-            json_deserializer=json_or_damaged,
-        )
-    except (ImportError, sa.exc.NoSuchModuleError):
-        raise missing_driver(url, extra="postgres") from None
+        connection = engine.connect()
+    except Exception as error:  # a hook's errors are not the driver's
+        raise _unreachable(error) from None
     try:
-        with engine.connect() as connection:
+        with connection:
             yield database(connection)
     except sa.exc.DBAPIError as error:
-        message = f"History cannot be read or written: {summarise(error)}"
-        raise PsiError(Failure.HISTORY_UNREACHABLE, message) from None
+        raise _unreachable(error) from None
+
+
+def _use_our_json(driver_connection: Any, _record: Any) -> None:
+    """SQLAlchemy tells psycopg of these only when it connects by itself, and not through a hook."""
+    from psycopg.types.json import set_json_dumps, set_json_loads
+
+    set_json_dumps(json_text, driver_connection)
+    set_json_loads(json_or_damaged, driver_connection)
+
+
+def _unreachable(error: Exception) -> PsiError:
+    message = f"History cannot be read or written: {summarise(error)}"
+    return PsiError(Failure.HISTORY_UNREACHABLE, message)
 
 
 def stored_format(history: History) -> str | None:

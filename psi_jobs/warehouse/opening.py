@@ -6,7 +6,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from psi_jobs.config.connections import missing_driver, parse_url
+from psi_jobs.config.connections import create_connector, parse_url
 from psi_jobs.warehouse.connection import Warehouse, connect
 from psi_jobs.warehouse.engines import engine_for
 from psi_jobs.warehouse.engines.base import Engine
@@ -22,10 +22,7 @@ def locate_warehouse(configured: str, folder: Path) -> tuple[Engine, sa.URL]:
 def open_warehouse(configured: str, folder: Path, timeout: float) -> Iterator[Warehouse]:
     engine, located = locate_warehouse(configured, folder)
     with engine.opening(located, folder) as (url, connect_args):
-        try:
-            connector = sa.create_engine(url, connect_args=connect_args, poolclass=sa.NullPool)
-        except (ImportError, sa.exc.NoSuchModuleError):
-            raise missing_driver(url, engine.extra) from None
+        connector = create_connector(configured, url, connect_args, engine.extra)
         try:
             with connect(connector, engine, timeout) as warehouse:
                 yield warehouse
