@@ -6,14 +6,15 @@ feature, even if its alert resolves and returns, unless something worse happens 
 
 from datetime import timedelta
 
-from airflow.sdk import DAG, Param, get_current_context, task
+from airflow.sdk import DAG, Param, task
 
 from psi_jobs.airflow import tasks
 
 
 @task(execution_timeout=timedelta(hours=2))
 def acknowledge() -> None:
-    tasks.acknowledge(get_current_context())
+    with tasks.as_airflow_task() as run:
+        tasks.acknowledge(run)
 
 
 with DAG(

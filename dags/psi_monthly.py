@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from airflow.sdk import DAG, CronTriggerTimetable, Param, get_current_context, task
+from airflow.sdk import DAG, CronTriggerTimetable, Param, task
 
 from psi_jobs.airflow import tasks
 
@@ -15,8 +15,8 @@ settings = tasks.dag_settings()
     execution_timeout=timedelta(minutes=settings.task_timeout_minutes),
 )
 def send_pack() -> None:
-    with tasks.retrying_only_if_transient():
-        tasks.send_pack(get_current_context())
+    with tasks.as_airflow_task() as run:
+        tasks.send_pack(run)
 
 
 with DAG(

@@ -7,11 +7,11 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack
-from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
 from psi_jobs.demo.mailbox import free_port
 from tests.conftest import skip_if_not_installed
@@ -116,14 +116,28 @@ def stack(tmp_path_factory, postgres):
             wait_until(lambda: len(database.execute(query)) >= runs, condition, 400)
             return {state for (state,) in database.execute(query)}
 
+        def reconfigure(change):
+            config = Path(services["scheduler"]["environment"]["PSI_JOBS_CONFIG"])
+            values = yaml.safe_load(config.read_text())
+            change(values)
+            config.write_text(yaml.safe_dump(values))
+            at_once = "AIRFLOW__CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL=0"
+            done = run("dag-processor", "env", at_once, "airflow", "dags", "reserialize")
+            assert done.returncode == 0, done.stderr
+
         (passwords,) = (folder / "airflow").glob("simple_auth_manager_passwords*")
         login = {"username": "admin", "password": json.loads(passwords.read_text())["admin"]}
         token = get_json(f"http://127.0.0.1:{api}/auth/token", login)["access_token"]
         yield SimpleNamespace(
             first_run=finished("dag_id = 'psi_nightly' AND run_type = 'scheduled'"),
             finished=finished,
+            reconfigure=reconfigure,
+            dags=Path(services["scheduler"]["environment"]["AIRFLOW__CORE__DAGS_FOLDER"]),
             database=database,
             post=lambda path, body: get_json(f"http://127.0.0.1:{api}/api/v2/{path}", body, token),
+            latest_email=lambda: get_json(f"http://127.0.0.1:{inbox}/api/v1/message/latest")[
+                "Text"
+            ],
             subjects=lambda: [
                 m["Subject"]
                 for m in get_json(f"http://127.0.0.1:{inbox}/api/v1/messages")["messages"]
@@ -133,11 +147,10 @@ def stack(tmp_path_factory, postgres):
 
 def test_the_scheduler_starts_the_run_and_the_alert_arrives(stack):
     assert stack.first_run == {"success"}
-    (logical_date,) = stack.database.execute(
+    (night,) = stack.database.execute(
         "SELECT (logical_date AT TIME ZONE 'Europe/London')::date FROM dag_run "
         "WHERE dag_id = 'psi_nightly' ORDER BY id"
     )[0]
-    night = logical_date - timedelta(days=1)
     assert [
         s for s in stack.subjects() if s.endswith(f"({night})") and "Critical" in s and "new" in s
     ]
@@ -168,10 +181,9 @@ def test_an_airflow_backfill_fills_history_and_sends_nothing(stack):
         f"UPDATE psi_measurements SET superseded_at = now() WHERE period_end = '{day}'"
     )
     before = stack.subjects(), stack.database.execute("SELECT * FROM psi_alerts ORDER BY id")
-    tick = day + timedelta(days=1)
     stack.post(
         "backfills",
-        {"dag_id": "psi_nightly", "from_date": f"{tick}T00:00:00Z", "to_date": f"{tick}T12:00:00Z"},
+        {"dag_id": "psi_nightly", "from_date": f"{day}T00:00:00Z", "to_date": f"{day}T12:00:00Z"},
     )
     assert stack.finished("run_type = 'backfill'") == {"success"}
     assert stack.database.execute(
@@ -181,3 +193,35 @@ def test_an_airflow_backfill_fills_history_and_sends_nothing(stack):
         stack.subjects(),
         stack.database.execute("SELECT * FROM psi_alerts ORDER BY id"),
     ) == before
+
+
+LOAD = """
+from airflow.sdk import DAG, Asset, task
+
+with DAG("load", is_paused_upon_creation=False):
+    task(outlets=[Asset(name="scores", uri="s3://dwh/scores")], task_id="load")(lambda: None)()
+"""
+
+
+def test_the_load_starts_the_night_in_its_pool(stack):
+    stack.post("pools", {"name": "dwh", "slots": 2})
+    (stack.dags / "load.py").write_text(LOAD)
+    stack.reconfigure(lambda values: values.update(assets=["s3://dwh/scores"], pool="dwh"))
+    stack.post("dags/load/dagRuns", {"logical_date": None})
+    assert stack.finished("run_type = 'asset_triggered'") == {"success"}
+    pools = stack.database.execute(
+        "SELECT pool FROM task_instance WHERE task_id = 'measure' AND run_id LIKE 'asset%'"
+    )
+    assert pools == [("dwh",)] * 3
+
+
+def test_readers_hear_of_a_model_that_never_gets_its_pool(stack):
+    def mistype_the_pool(values):
+        values.update(pool="dhw", overdue_hours=20 / 3600)
+        values["models"].append(values["models"][0] | {"name": "waiting"})
+
+    stack.reconfigure(mistype_the_pool)
+    ((night,),) = stack.database.execute("SELECT max(night) FROM psi_nights")
+    stack.post("dags/psi_nightly/dagRuns", {"logical_date": None, "conf": {"date": str(night)}})
+    assert stack.finished("dag_id = 'psi_nightly' AND run_type = 'manual'") == {"failed"}
+    wait_until(lambda: "waiting: JOB FAILED" in stack.latest_email(), "the email")

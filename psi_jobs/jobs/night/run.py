@@ -104,6 +104,11 @@ def run_one_model(
         return run_model(project, project.model(name), history, night, quiet, can_retry)
 
 
+def outcomes_so_far(project: Project, night: date) -> dict[str, NightOutcome]:
+    with open_own_history(project) as history:
+        return nights.outcomes_on(history, night)
+
+
 def finish_night(project: Project, night: date, quiet: bool) -> NightSummary:
     """Notify, after each model has run by itself. One that left no record is reported as failed."""
     summary = NightSummary(night)

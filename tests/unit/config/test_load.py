@@ -261,3 +261,14 @@ def test_the_json_schema_matches_the_configuration():
     jsonschema.validate(document | {"email": document["email"] | {"smtp": "airflow:relay"}}, schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(document | {"warehose": "x"}, schema)
+
+
+def test_one_asset_needs_no_list(config):
+    assert load_project(config(CLEAN + "assets: s3://dwh/scores\n")).assets == ["s3://dwh/scores"]
+
+
+@pytest.mark.parametrize("line", ["assets: [' ']", "assets: [données]", "pool: my pool"])
+def test_a_name_that_airflow_would_refuse_is_a_mistake_of_its_own_section(config, line):
+    path, key = config(f"{CLEAN}{line}\n"), line.partition(":")[0]
+    assert f"psi.yml:15: {key}" in psi_jobs("check", "--config", path, exits=2).err
+    assert load_valid_sections(path)[1] == {key}
