@@ -25,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode="markdown",
 )
 PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Start": (setup.demo, setup.init, setup.check, setup.schema),
+    "Start": (setup.demo, setup.init, setup.check, setup.schema, setup.dags),
     "Operate": (nightly.run, nightly.backfill, alerts.status, alerts.acknowledge),
     "Review": (explain.explain, evidence.report, evidence.verify, replay.replay),
 }

@@ -1,4 +1,4 @@
-"""`demo`, `init`, `check` and `schema`."""
+"""`demo`, `init`, `check`, `schema` and `dags`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +10,14 @@ from psi_jobs.cli.output import exit_status, say
 from psi_jobs.domain.periods import yesterday
 from psi_jobs.errors import UsageError
 from psi_jobs.phrases import listing, plural
+
+InVirtualenv = Annotated[
+    bool,
+    typer.Option(
+        "--virtualenv",
+        help="Write DAGs that call the job in this virtualenv, as Airflow 2.10 to 3.1 need.",
+    ),
+]
 
 
 def demo(
@@ -49,6 +57,7 @@ def init(
     ],
     time_column: Annotated[str | None, typer.Option(help="Default: the likeliest.")] = None,
     timezone: Annotated[str, typer.Option(help="Defines a day, such as Europe/London.")] = "UTC",
+    in_virtualenv: InVirtualenv = False,
     config: Config = None,
 ) -> None:
     """Read a table, and write a commented psi.yml and what Airflow needs. It overwrites nothing."""
@@ -62,7 +71,7 @@ def init(
         raise UsageError(f"--timezone: {error}") from None
     path = config_path(config)
     proposal, written, variables = job.init(
-        path, warehouse, table, time_column, timezone, yesterday(timezone)
+        path, warehouse, table, time_column, timezone, yesterday(timezone), in_virtualenv
     )
     say(f"Wrote {listing(list(map(str, written)))}.")
     say(
@@ -118,3 +127,11 @@ def schema() -> None:
     from psi_jobs.config.schema import json_schema
 
     print(json_schema(), end="")
+
+
+def dags(in_virtualenv: InVirtualenv = False, config: Config = None) -> None:
+    """Print the DAG file that `init` writes, for a project that you already have."""
+    from psi_jobs.jobs.setup.airflow_files import dag_file
+
+    project = project_from(config, offline=True)
+    print(dag_file(project.file, project, in_virtualenv), end="")

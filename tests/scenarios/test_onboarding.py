@@ -2,6 +2,8 @@
 
 import io
 import re
+import subprocess
+import sys
 
 import numpy as np
 import openpyxl
@@ -235,3 +237,20 @@ def test_a_csv_that_duckdb_types_for_itself_is_checked(from_csv):
     assert "'loan' holds text in the model's rows but boolean in the baseline" in done.message(
         "baseline"
     )
+
+
+def test_init_can_write_dags_that_import_nothing_of_ours(bank):
+    folder = bank.folder / 'it\'s a "folder" {{ 6 * 7 }}'
+    config, table = folder / "psi.yml", bank.model["table"]
+    arguments = ["--warehouse", bank.warehouse.url, "--table", table, "--timezone", "Asia/Tokyo"]
+    psi_jobs("init", "--virtualenv", *arguments, "--config", config)
+    dags = folder / "dags" / "psi_jobs_dags.py"
+    text = dags.read_text()
+    assert not re.search(r"(?m)^\s*(from|import) psi_jobs", text)
+    assert repr(str(config)) in text and "Asia/Tokyo" in text
+    assert not (folder / "airflow.env").exists()
+    assert psi_jobs("dags", "--virtualenv", "--config", config).out == text
+    # `make lint` does not see a template, and Airflow 2.10 still runs on Python 3.8.
+    ruff = [sys.executable, "-m", "ruff", "check", "--isolated", "--target-version", "py38", dags]
+    linted = subprocess.run([*ruff, "--select", "F,B", "--no-cache"], capture_output=True)
+    assert linted.returncode == 0, linted.stdout

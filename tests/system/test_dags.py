@@ -1,116 +1,94 @@
-"""The DAGs in `dags/`, each run by Airflow in a process of its own."""
+"""The DAGs, run by each Airflow. Airflow 2 calls the job in its own virtualenv."""
 
 import json
-import os
-import sqlite3
-import subprocess
-import sys
-from pathlib import Path
+import signal
+from copy import deepcopy
+from functools import cache
 
 import pytest
 
+from psi_jobs.domain.periods import yesterday
+from tests.conftest import skip_if_not_installed
+from tests.support.airflows import NEWEST, OLDEST, WITHOUT_US, Airflow
 from tests.support.bank import CRITICAL, Bank, day
+from tests.support.servers import running, wait_until
 
-DAGS = Path(__file__).parents[2] / "dags"
+AWKWARD_NAME = "a'b\"; touch pwned $(touch pwned) {{ 6 * 7 }}"
 
 
 @pytest.fixture(scope="module")
-def airflow_home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("airflow")
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("AIRFLOW", "PSI_JOBS"))}
-    environment |= {"AIRFLOW_HOME": str(home), "AIRFLOW__CORE__DAGS_FOLDER": str(DAGS)}
-    environment["AIRFLOW__CORE__LOAD_EXAMPLES"] = "False"
-    subprocess.run(
-        [sys.executable, "-m", "airflow", "db", "migrate"],
-        env=environment,
-        check=True,
-        capture_output=True,
-    )
-    return home, environment
+def migrated(tmp_path_factory):
+    @cache
+    def of_version(version):
+        with skip_if_not_installed():
+            airflow = Airflow(version, tmp_path_factory.mktemp("airflow"))
+        airflow.command("db", "migrate")
+        return airflow
 
-
-class Airflow:
-    def __init__(self, home, environment, bank):
-        self.home, self.bank = home, bank
-        self.environment = environment | {"PSI_JOBS_CONFIG": str(bank.config)}
-        bank.settings |= {"retries": 1, "retry_minutes": 0}
-
-    def python(self, *arguments):
-        command = [sys.executable, *map(str, arguments)]
-        return subprocess.run(
-            command, env=self.environment, capture_output=True, text=True, timeout=300
-        )
-
-    def run(self, dag, *arguments, **conf):
-        """The run's state, and each task's state and tries by its name."""
-        self.log = self.python(
-            "-m",
-            "airflow",
-            "dags",
-            "test",
-            dag,
-            *arguments,
-            "--conf",
-            json.dumps(conf, default=str),
-        )
-        with sqlite3.connect(self.home / "airflow.db") as database:
-            run, state = database.execute(
-                "SELECT run_id, state FROM dag_run ORDER BY id DESC"
-            ).fetchone()
-            name = "coalesce(rendered_map_index, task_id)"
-            tasks = database.execute(
-                f"SELECT {name}, state, try_number FROM task_instance WHERE run_id = ?", [run]
-            )
-            assert (self.log.returncode == 0) == (state == "success"), self.log.stderr
-            return state, {name: (state, tries) for name, state, tries in tasks}
+    return of_version
 
 
 @pytest.fixture
-def airflow(airflow_home, bank):
-    return Airflow(*airflow_home, bank)
+def airflow(request, migrated, bank):
+    airflow = deepcopy(migrated(getattr(request, "param", NEWEST)))
+    airflow.serve(bank)
+    return airflow
 
 
-def test_parsing_loads_no_database_code(airflow):
-    airflow.bank.settings |= {
+def on(*versions):
+    return pytest.mark.parametrize("airflow", versions, indirect=True)
+
+
+on_each = on(NEWEST, OLDEST, WITHOUT_US)
+
+
+@on(NEWEST, OLDEST)
+def test_parsing_loads_no_database_code(airflow, bank):
+    bank.settings |= {
         "timezone": "Asia/Tokyo",
         "schedule": "30 1 * * *",
         "history": "airflow:absent",
+        "assets": ["scores", "postgres://no-table"],
+        "pool": "dwh",
     }
-    airflow.bank.write()
+    bank.write()
     done = airflow.python(
         "-c",
         "import sys; from psi_jobs.dags.psi_nightly import psi_nightly as dag\n"
         "import psi_jobs.dags.psi_monthly, psi_jobs.dags.psi_acknowledge\n"
-        "print(dag.timetable.expression, dag.timetable.timezone, dag.is_paused_upon_creation,"
+        "dag.validate(); deadline = dag.timetable.timetable\n"
+        "print(deadline.expression, deadline.timezone, dag.is_paused_upon_creation,"
         "  all(task.execution_timeout for task in dag.tasks),"
+        "  [task.task_id for task in dag.tasks if task.pool == 'dwh'],"
         "  list(sys.modules.keys() & {'psi_jobs.history', 'psi_jobs.warehouse'}))",
     )
-    assert done.stdout.splitlines()[-1] == "30 1 * * * Asia/Tokyo False True []", done.stderr
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.splitlines()[-1] == "30 1 * * * Asia/Tokyo False True ['measure'] []"
 
 
-def test_drift_is_no_failure_and_the_date_follows_the_time_zone(airflow):
-    bank = airflow.bank
+@on_each
+def test_drift_is_no_failure_and_the_logical_date_is_the_day_measured(airflow, bank):
     bank.load(1, **CRITICAL)
     bank.settings["timezone"] = "Asia/Tokyo"
     bank.write()
-    state, tasks = airflow.run("psi_nightly", f"{day(1)}T17:00:00+00:00")
+    state, tasks = airflow.run("psi_nightly", f"{day(0)}T17:00:00+00:00")
     assert (state, tasks["txn"]) == ("success", ("success", 1))
     assert [mail.subject for mail in bank.postbox.take()] == [
         f"[PSI] Critical: txn, 1 new ({day(1)})"
     ]
 
 
-def test_one_model_failing_stops_neither_the_others_nor_the_email(airflow):
-    bank = airflow.bank
+@on_each
+def test_one_model_failing_stops_neither_the_others_nor_the_email(airflow, bank):
     bank.load(1)
-    bank.add_model("gone", table="absent")
+    bank.add_model(AWKWARD_NAME, table="absent")
     bank.add_model(
         "late", table=None, query=f"SELECT * FROM {bank.model['table']} WHERE day <= '{day(0)}'"
     )
     bank.write()
     state, tasks = airflow.run("psi_nightly", date=day(1))
     assert state == "failed"
-    assert [tasks[name] for name in ("txn", "gone", "late", "notify")] == [
+    assert [tasks[name] for name in ("txn", AWKWARD_NAME, "late", "notify")] == [
         ("success", 1),
         ("failed", 1),
         ("failed", 2),
@@ -119,19 +97,21 @@ def test_one_model_failing_stops_neither_the_others_nor_the_email(airflow):
     assert bank.subjects() == [
         "Not fully checked: 2 models, 2 new, checked 3 of 6, 1 model not checked"
     ]
+    assert bank.history("SELECT count(*) FROM psi_nights WHERE model LIKE '%6 * 7%'") == [(1,)]
 
 
-def test_a_broken_configuration_fails_the_run_and_is_mailed(airflow):
-    airflow.bank.model["treshold"] = 1
-    airflow.bank.write()
+@on(NEWEST, WITHOUT_US)
+def test_a_broken_configuration_fails_the_run_and_is_mailed(airflow, bank):
+    bank.model["treshold"] = 1
+    bank.write()
     assert airflow.run("psi_nightly", date=day(1))[0] == "failed"
-    (mail,) = airflow.bank.postbox.take()
+    (mail,) = bank.postbox.take()
     assert "Did you mean 'thresholds'" in mail.text
 
 
-def test_each_server_can_be_an_airflow_connection(airflow_home, tmp_path, postgres, postbox):
+@on_each
+def test_each_server_can_be_an_airflow_connection(airflow, tmp_path, postgres, postbox):
     bank = Bank(tmp_path, postgres)
-    airflow = Airflow(*airflow_home, bank)
     bank.load([0, 1, 2])
     bank.mail_through(postbox)
     login = {
@@ -154,40 +134,79 @@ def test_each_server_can_be_an_airflow_connection(airflow_home, tmp_path, postgr
         "strict": login | {"schema": "postgres", "extra": {"sslmode": "require"}},
     }
     (tmp_path / "connections.json").write_text(json.dumps(connections))
-    assert (
-        airflow.python(
-            "-m", "airflow", "connections", "import", tmp_path / "connections.json"
-        ).returncode
-        == 0
-    )
+    airflow.command("connections", "import", tmp_path / "connections.json")
     bank.settings |= {"warehouse": "airflow:dwh", "history": "airflow:psi"}
     bank.settings["email"] |= {"smtp": "airflow:relay", "every_night": True}
-    bank.write()
-    assert airflow.run("psi_nightly", date=day(1))[0] == "success"
-    assert "hunter2" not in airflow.log.stdout + airflow.log.stderr
-    bank.add_model("strict", warehouse="airflow:strict")
-    bank.write()
-    done = airflow.python("-m", "psi_jobs", "run", "--json", "--date", day(2))
-    assert done.returncode == 1
-    assert [
-        "SSL was required" in problem["message"] for problem in json.loads(done.stdout)["problems"]
-    ] == [True]
-    assert len(postbox.take()) == 2
+    airflow.serve(bank)
+    assert airflow.run("psi_nightly", date=day(1))[0] == "success", airflow.log
+    assert "hunter2" not in airflow.log
+    assert len(postbox.take()) == 1
+    if airflow.version != WITHOUT_US:  # the command reads them from Airflow's own database
+        bank.add_model("strict", warehouse="airflow:strict")
+        done = airflow.psi_jobs(bank, "run", "--json", "--date", day(2), exits=1)
+        assert ["SSL was required" in p["message"] for p in done.json["problems"]] == [True]
+        assert len(postbox.take()) == 1
 
 
-def test_the_monthly_dag_mails_last_months_pack(airflow):
-    airflow.bank.night(1)
-    assert airflow.run("psi_monthly", "2026-02-03T08:00:00+00:00")[0] == "success"
-    assert airflow.bank.postbox.take() == []
+@on_each
+def test_the_monthly_dag_mails_last_months_pack(airflow, bank):
+    bank.night(1)
     assert airflow.run("psi_monthly", "2026-03-03T08:00:00+00:00")[0] == "success"
-    (mail,) = airflow.bank.postbox.take()
+    (mail,) = bank.postbox.take()
     assert (mail.subject, b"Sign-off" in mail.attachment) == (
         "[PSI] Monitoring pack: February 2026",
         True,
     )
 
 
-def test_a_month_that_does_not_exist_fails_at_once(airflow):
-    airflow.bank.night(1)
+def test_there_is_no_pack_from_before_monitoring_began(airflow, bank):
+    bank.night(1)
+    assert airflow.run("psi_monthly", "2026-02-03T08:00:00+00:00")[0] == "success"
+    assert bank.postbox.take() == []
+
+
+def test_a_month_that_does_not_exist_fails_at_once(airflow, bank):
+    bank.night(1)
     assert airflow.run("psi_monthly", month="2026-13") == ("failed", {"send_pack": ("failed", 1)})
-    assert "'2026-13' is not a month" in airflow.log.stdout + airflow.log.stderr
+    assert "'2026-13' is not a month" in airflow.log
+
+
+@on(WITHOUT_US)
+def test_the_dags_stay_when_the_virtualenv_is_absent(airflow):
+    airflow.environment["PSI_JOBS_PYTHON"] = "/absent/python"
+    state, tasks = airflow.run("psi_nightly", date=day(1))
+    assert (state, tasks["models"]) == ("failed", ("failed", 1))
+    assert "/absent/python cannot be run" in airflow.log
+
+
+def test_airflow_2_schedules_the_night_follows_a_dataset_and_backfills(bank, tmp_path):
+    with skip_if_not_installed():
+        airflow = Airflow(WITHOUT_US, tmp_path / "airflow")
+    airflow.command("db", "migrate")
+    bank.settings |= {"schedule": "0 0 * * *", "assets": ["scores"], "catch_up_days": 0}
+    airflow.serve(bank)
+    night = (yesterday("UTC") - day(0)).days
+    bank.load([1, night, night + 1], **CRITICAL)  # the test may run across midnight
+    (airflow.home / "dags" / "load.py").write_text(
+        "from airflow import DAG, Dataset\n"
+        "from airflow.operators.bash import BashOperator\n"
+        "with DAG('load', schedule=None):\n"
+        "    BashOperator(task_id='load', bash_command='true', outlets=[Dataset('scores')])\n"
+    )
+
+    def tasks_after(run_type):
+        query = "SELECT run_id FROM dag_run WHERE dag_id = 'psi_nightly' AND run_type = ?"
+        query += " AND state IN ('success', 'failed')"
+        runs = wait_until(lambda: airflow.query(query, run_type), run_type, 300)
+        return airflow.tasks_of(runs[0][0])
+
+    scheduler = [airflow.interpreter, "-m", "airflow", "scheduler", "--skip-serve-logs"]
+    with running(scheduler, tmp_path / "scheduler.log", signal.SIGTERM, env=airflow.environment):
+        assert tasks_after("scheduled")["txn"] == ("success", 1)
+        (mail,) = [mail for mail in bank.postbox.take() if "Critical" in mail.subject]
+        assert mail.subject.endswith((f"({day(night)})", f"({day(night + 1)})"))
+        airflow.command("dags", "test", "load")
+        assert tasks_after("dataset_triggered")["notify"] == ("success", 1)
+    airflow.command("dags", "backfill", "psi_nightly", "-s", day(1), "-e", day(1))
+    assert bank.history("SELECT min(period_end) FROM psi_history") == [(str(day(1)),)]
+    assert [mail.subject for mail in bank.postbox.take() if "pack" not in mail.subject] == []

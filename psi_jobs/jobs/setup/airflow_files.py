@@ -5,8 +5,23 @@ import shlex
 import sys
 from pathlib import Path
 
+from psi_jobs.config.schedule import ScheduleSettings
+from psi_jobs.report.environment import render_builtin
+
 DAG_FILE = Path("dags", "psi_jobs_dags.py")
 ENVIRONMENT_FILE = Path("airflow.env")
+
+
+def dag_file(config: Path, settings: ScheduleSettings, in_virtualenv: bool) -> str:
+    """Return DAGs that import the job, or that call it in the environment that we are in."""
+    if not in_virtualenv:
+        return render_builtin("dags.py.j2")
+    return render_builtin(
+        "virtualenv_dags.py.j2",
+        python=repr(sys.executable),
+        config=repr(str(config.absolute())),
+        settings={name: repr(value) for name, value in settings.for_dags().items()},
+    )
 
 
 def airflow_environment(config: Path, port: int = 8080) -> dict[str, str]:

@@ -9,11 +9,17 @@ from typing import NamedTuple
 
 from psi_jobs.config.document import Document
 from psi_jobs.config.project import Project
+from psi_jobs.config.schedule import ScheduleSettings
 from psi_jobs.config.schema import json_schema
 from psi_jobs.config.secrets import IN_LOGIN, IN_OPTION
 from psi_jobs.config.urls import check_database_url
 from psi_jobs.errors import PsiError, UsageError
-from psi_jobs.jobs.setup.airflow_files import DAG_FILE, ENVIRONMENT_FILE, environment_script
+from psi_jobs.jobs.setup.airflow_files import (
+    DAG_FILE,
+    ENVIRONMENT_FILE,
+    dag_file,
+    environment_script,
+)
 from psi_jobs.jobs.setup.propose import Proposal, is_usable_time, propose, time_candidates
 from psi_jobs.report.environment import render_builtin
 from psi_jobs.warehouse.engines import engine_for
@@ -40,6 +46,7 @@ def init(
     time_column: str | None,
     timezone: str,
     yesterday: date,
+    in_virtualenv: bool = False,
 ) -> NewProject:
     if config.exists():
         raise UsageError(f"{config} already exists. Move it, or name another with --config.")
@@ -58,12 +65,14 @@ def init(
         name=split_name(table)[-1],
         timezone=timezone,
     )
+    schedule = ScheduleSettings.model_validate({"timezone": timezone})
     files = {
         config: text,
         config.parent / SCHEMA_FILE: json_schema(),
-        config.parent / DAG_FILE: render_builtin("dags.py.j2"),
-        config.parent / ENVIRONMENT_FILE: environment_script(config.absolute()),
+        config.parent / DAG_FILE: dag_file(config, schedule, in_virtualenv),
     }
+    if not in_virtualenv:
+        files[config.parent / ENVIRONMENT_FILE] = environment_script(config.absolute())
     written = [path for path in files if not path.exists()]
     for path in written:
         path.parent.mkdir(parents=True, exist_ok=True)
