@@ -43,13 +43,12 @@ def hook_connector(connection: Any, defaults: Mapping[str, Any], **options: Any)
     address = address_of(connection)
     try:
         url = provider.dialect_url(new_hook(), address)
-    except Exception as error:
-        raise provider.mistake(f"cannot be used: {summarise(error)}") from None
-    try:
         return sa.create_engine(url, creator=connect, **options)
     except (ImportError, sa.exc.NoSuchModuleError) as error:
-        needed = f"the SQLAlchemy dialect and the driver for {url.drivername}"
+        needed = f"the SQLAlchemy dialect and the driver for {address.drivername}"
         raise provider.mistake(f"needs {needed}: {summarise(error)} Install them.") from None
+    except Exception as error:
+        raise provider.mistake(f"cannot be used: {summarise(error)}") from None
 
 
 def _refuse_unread_tls(provider: Provider, extras: Mapping[str, Any]) -> None:

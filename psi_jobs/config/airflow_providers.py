@@ -15,7 +15,7 @@ class Provider:
     hook = ""  # after airflow.providers.
     scheme = ""  # of the SQLAlchemy dialect, with the driver that the hook uses
     tls_extras: tuple[str, ...] = ("*",)  # those that the hook hands to its driver
-    takes_driver_options = False  # whether the hook hands over any extra that it does not know
+    takes_driver_options = False  # whether our options for the driver can be given as extras
 
     def __init__(self, connection: Any) -> None:
         self.connection = connection
@@ -48,7 +48,7 @@ class Provider:
 
     def dialect_url(self, hook: Any, address: URL) -> URL:
         """Return the URL that chooses and sets up the dialect. Nothing connects to it."""
-        return address.set(drivername=self.scheme)
+        return URL.create(self.scheme, host=address.host)
 
     def connect(self, hook: Any) -> Any:
         return hook.get_conn()
@@ -83,9 +83,6 @@ class Trino(Provider):
     package, hook, scheme = "trino", "trino.hooks.trino.TrinoHook", "trino"
     tls_extras = ("protocol", "verify", "certs__*", "kerberos__*")
 
-    def dialect_url(self, hook: Any, address: URL) -> URL:
-        return URL.create(self.scheme, host=address.host)
-
 
 class Snowflake(Provider):
     package, hook, scheme = "snowflake", "snowflake.hooks.snowflake.SnowflakeHook", "snowflake"
@@ -97,6 +94,9 @@ class Snowflake(Provider):
 class Databricks(Provider):
     package, scheme = "databricks", "databricks"
     hook = "databricks.hooks.databricks_sql.DatabricksSqlHook"  # the type's own runs jobs
+
+    def dialect_url(self, hook: Any, address: URL) -> URL:
+        return address  # the dialect takes its default catalog and schema from it
 
 
 class BigQuery(Provider):
@@ -143,6 +143,12 @@ class ClickHouse(Provider):
     package, scheme = "clickhousedb", "clickhousedb"
     hook = "clickhousedb.hooks.clickhouse.ClickHouseHook"
     tls_extras = ("secure", "verify")
+    takes_driver_options = True
+
+    def connect(self, hook: Any) -> Any:
+        connection = hook.get_conn()
+        connection.client = connection._client  # where the driver's own connection has it
+        return connection
 
 
 class Unlisted(Provider):
@@ -167,7 +173,7 @@ class Unlisted(Provider):
         return type(hook)
 
     def dialect_url(self, hook: Any, address: URL) -> URL:
-        return address.set(drivername=make_url(hook.get_uri()).drivername)
+        return URL.create(make_url(hook.get_uri()).drivername, host=address.host)
 
 
 PROVIDERS: dict[str, type[Provider]] = {
