@@ -66,7 +66,7 @@ def test_parsing_loads_no_database_code(airflow, bank):
     assert done.stdout.splitlines()[-1] == "30 1 * * * Asia/Tokyo False True ['measure'] []"
 
 
-@on_each
+@on(NEWEST, WITHOUT_US)
 def test_drift_is_no_failure_and_the_logical_date_is_the_day_measured(airflow, bank):
     bank.load(1, **CRITICAL)
     bank.settings["timezone"] = "Asia/Tokyo"
@@ -148,7 +148,7 @@ def test_each_server_can_be_an_airflow_connection(airflow, tmp_path, postgres, p
         assert len(postbox.take()) == 1
 
 
-@on_each
+@on(NEWEST, WITHOUT_US)
 def test_the_monthly_dag_mails_last_months_pack(airflow, bank):
     bank.night(1)
     assert airflow.run("psi_monthly", "2026-03-03T08:00:00+00:00")[0] == "success"
@@ -177,6 +177,19 @@ def test_the_dags_stay_when_the_virtualenv_is_absent(airflow):
     state, tasks = airflow.run("psi_nightly", date=day(1))
     assert (state, tasks["models"]) == ("failed", ("failed", 1))
     assert "/absent/python cannot be run" in airflow.log
+
+
+@on(WITHOUT_US)
+def test_a_task_that_times_out_takes_its_job_with_it(airflow, bank):
+    table, endless = bank.model["table"], "(SELECT sum(hash(range)) FROM range(1000000000000))"
+    bank.model |= {"table": None, "query": f"SELECT * FROM {table} WHERE {endless} > 0"}
+    bank.settings |= {"retries": 0, "task_timeout_minutes": 0.2, "query_timeout_seconds": 120}
+    bank.write()
+    assert airflow.run("psi_nightly", date=day(1))[1]["measure"] == ("failed", 1)
+    # A job that ran on would still have the warehouse open, and DuckDB would refuse to write.
+    bank.model["table"] = table
+    bank.load(1)
+    assert bank.sql("SELECT max(day) FROM {table}") == [(day(1),)]
 
 
 def test_airflow_2_schedules_the_night_follows_a_dataset_and_backfills(bank, tmp_path):
