@@ -3,7 +3,8 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --system-certs --compile-bytecode
 export PATH := $(PATH):$(CURDIR)/.servers/bin
 
-.PHONY: install demo test test-fast test-python-3.13 lint bench servers airflows constraints
+.PHONY: install demo test test-fast test-python-3.13 lint bench servers heavy-engines airflows \
+	constraints
 
 install: .venv/installed
 
@@ -27,7 +28,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-bench: .venv/installed-dev .venv-peers/installed
+bench: .venv/installed-heavy .venv-peers/installed
 	$(BIN)/python -m benchmarks $(ONLY)
 
 # Trino, Mailpit and docker-compose, for the tests and the benchmark.
@@ -36,6 +37,13 @@ servers: .servers/bin/trino-server
 .servers/bin/trino-server:
 	micromamba create --yes --quiet --prefix $(CURDIR)/.servers --channel conda-forge \
 		trino-server mailpit docker-compose
+
+# Spark and ClickHouse, for the tests and the benchmark. Spark uses the Java of `make servers`.
+heavy-engines: .venv/installed-heavy
+
+.venv/installed-heavy: .venv/installed-dev
+	$(INSTALL) --python $(BIN)/python --constraint constraints.txt --editable '.[heavy-engines]'
+	touch $@
 
 # Other Airflows, for tests/system. Each takes only packages from before a date, so that it stays
 # the same. The MySQL provider needs pkg-config, and MariaDB's or MySQL's headers.
@@ -51,7 +59,6 @@ airflows: $(foreach version,2.11 3.2 3.3,.venv-airflow-$(version)/installed)
 .venv-airflow-3.2/installed: pyproject.toml | $(BIN)/uv
 	$(PYTHON) -m venv --clear --without-pip $(@D)
 	$(INSTALL) --python $(@D) --exclude-newer 2026-04-23 --resolution lowest-direct \
-		--exclude-newer-package duckdb-sqlalchemy=2027-01-04 \
 		apache-airflow==3.2.1 sqlalchemy==2.0.49 pandas==2.3.3 numpy==2.4.4 \
 		--editable '.[postgres,mysql,trino]'
 	touch $@
