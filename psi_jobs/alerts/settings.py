@@ -16,11 +16,11 @@ Changes = dict[str, tuple[Any, Any]]  # each key's value before and after
 # An edit of any other key is news.
 HARMLESS = (
     *("importance.*", "airflow_url", "history", "reports", "retries", "retry_minutes"),
-    *("task_timeout_minutes", "query_timeout_seconds", "email.from"),
+    *("task_timeout_minutes", "query_timeout_seconds", "pool", "email.from"),
     *("email.smtp.security", "email.smtp.ca_file", "email.smtp.timeout_seconds"),
 )
 _HARMLESS_TO_ADD = ("email.every_night", "email.smtp.*")
-_CHANGES_NO_RESULT = ("email.*", "*schedule", "overdue_hours", "template*", "show_values")
+_CHANGES_NO_RESULT = ("email.*", "*schedule", "assets", "overdue_hours", "template*", "show_values")
 # What was in force on the nights of release 1.0, which had no such settings.
 _BEFORE_THEY_WERE_RECORDED: dict[str, Any] = {
     "alert_on": "breach",

@@ -51,7 +51,7 @@ def run(
         where = " ".join(filter(None, (name, problem.key.feature)))
         warn(f"{where}: {problem.key.kind}: {problem.message}" if name else problem.message)
     if summary.delivery.report:
-        warn(f"Report: {summary.delivery.report}. {plural(summary.delivery.sent, 'email')} sent.")
+        warn(f"Report: {summary.delivery.report}. {plural(summary.delivery.sent, 'message')} sent.")
     if summary.delivery.is_past:
         warn("A later night has already run, so this one changed no alert and sent nothing.")
     kinds = [dated.problem.key.kind for dated in summary.problems]

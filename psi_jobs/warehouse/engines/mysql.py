@@ -66,8 +66,10 @@ class MySql(Engine):
         return MariaDb() if getattr(connection.dialect, "is_mariadb", False) else self
 
     def cancel(self, running: Running, connector: sa.Engine) -> None:
+        # Oracle's own driver has another name for it.
+        number = getattr(running.driver, "connection_id", None) or running.driver.thread_id()
         with connector.connect() as other:
-            other.exec_driver_sql(f"KILL QUERY {running.driver.thread_id():d}")
+            other.exec_driver_sql(f"KILL QUERY {number:d}")
 
     def column_grants(self, warehouse: Warehouse, table: str) -> dict[str, bool]:
         """A column without any grant is not even listed."""
