@@ -57,21 +57,35 @@ def init(
     ],
     time_column: Annotated[str | None, typer.Option(help="Default: the likeliest.")] = None,
     timezone: Annotated[str, typer.Option(help="Defines a day, such as Europe/London.")] = "UTC",
+    connect_arg: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="An option for the driver, such as a key file."),
+    ] = None,
     in_virtualenv: InVirtualenv = False,
     config: Config = None,
 ) -> None:
     """Read a table, and write a commented psi.yml and what Airflow needs. It overwrites nothing."""
     from psi_jobs.config.fields import check_zone
     from psi_jobs.config.load import config_path
+    from psi_jobs.config.warehouse import WarehouseAddress
     from psi_jobs.jobs.setup import init as job
 
     try:
         check_zone(timezone)
     except ValueError as error:
         raise UsageError(f"--timezone: {error}") from None
+    if not all("=" in option for option in connect_arg or ()):
+        raise UsageError("--connect-arg: write it as NAME=VALUE.")
+    connect_args = dict(option.split("=", 1) for option in connect_arg or ())
     path = config_path(config)
     proposal, written, variables = job.init(
-        path, warehouse, table, time_column, timezone, yesterday(timezone), in_virtualenv
+        path,
+        WarehouseAddress(warehouse, connect_args),
+        table,
+        time_column,
+        timezone,
+        yesterday(timezone),
+        in_virtualenv,
     )
     say(f"Wrote {listing(list(map(str, written)))}.")
     say(
@@ -88,7 +102,7 @@ def init(
         if names:
             say(f"{title}: {listing(names, 10)}.")
     for variable in variables:
-        say(f"A secret in the URL was left out of the file. Export it as {variable}.")
+        say(f"A secret was left out of the file. Export it as {variable}.")
     say(
         f"Next: read {path}, then run `psi-jobs check` "
         f"and `psi-jobs run --date {proposal.span.end}`."
@@ -97,14 +111,14 @@ def init(
 
 def check(
     send_test: Annotated[
-        bool, typer.Option("--send-test", help="Send every reader a test email.")
+        bool, typer.Option("--send-test", help="Send every reader and URL a test message.")
     ] = False,
     quick: Annotated[
         bool, typer.Option("--quick", help="Do not try the models on their baselines' days.")
     ] = False,
     config: Config = None,
 ) -> None:
-    """Try the configuration against the warehouse, history and SMTP. It stores nothing.
+    """Try the configuration against the warehouse, history, SMTP and notify. It stores nothing.
 
     It also tries each model on its baseline's own days, and says how many emails to expect.
     """

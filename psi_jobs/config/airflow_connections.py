@@ -1,22 +1,16 @@
 """Read a connection that Airflow stores, and say where it leads."""
 
 import os
-import re
 from typing import Any
 
 from sqlalchemy import URL
 
 from psi_jobs.config.airflow_providers import provider_for
+from psi_jobs.config.secrets import PLACE_OPTIONS, conceal_in_options
 from psi_jobs.errors import ConfigError, conceal, summarise
 
 # Their hooks would open the file for writing, and create it if it is absent. We take only its path.
 FILE_TYPES = ("sqlite", "duckdb")
-# The extras that choose which rows are read.
-_PLACE_EXTRAS = {
-    *("account", "catalog", "database", "dsn", "http_path", "options", "project", "schema"),
-    *("server", "service_name", "sid"),
-}
-_SECRET_EXTRA = re.compile("pass(word|phrase)|pwd|token$|secret|private_key_content", re.IGNORECASE)
 
 
 def airflow_connection(conn_id: str) -> Any:
@@ -36,9 +30,7 @@ def airflow_connection(conn_id: str) -> Any:
             "Create it with `airflow connections add`."
         ) from None
     conceal(connection.password)
-    for name, value in extras.items():
-        if _SECRET_EXTRA.search(name) and isinstance(value, str):
-            conceal(value)
+    conceal_in_options(extras)
     return connection
 
 
@@ -52,7 +44,9 @@ def address_of(connection: Any) -> URL:
     place = {
         name.lower(): str(value)
         for name, value in provider.extras().items()
-        if name.lower() in _PLACE_EXTRAS and value and "@" not in str(value)  # @ follows a login
+        if name.lower() in {*PLACE_OPTIONS, "dsn"}
+        and value
+        and "@" not in str(value)  # @ follows a login
     }
     return URL.create(
         provider.scheme,

@@ -141,7 +141,7 @@ class Document:
     def _variable(self, match: re.Match[str], key: KeyPath) -> str:
         value = os.environ.get(match[1])
         if value is None:
-            if self._offline and key and key[-1] in _NEEDED_ONLINE:
+            if self._offline and key and (key[-1] in _NEEDED_ONLINE or "connect_args" in key):
                 return UNSET
             # Inside other text, it may be a piece of a password that only looks like a variable.
             is_piece = key and key[-1] in SECRET_KEYS and match[0] != match.string

@@ -23,6 +23,7 @@ from psi_jobs.config.method import Monitoring
 from psi_jobs.config.notify import NotifyUrls
 from psi_jobs.config.secrets import conceal_in_query
 from psi_jobs.config.urls import DatabaseUrl
+from psi_jobs.config.warehouse import ConnectArgs, WarehouseAddress, refuse_unusable_connect_args
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import DAY, Period
@@ -47,10 +48,20 @@ class Rows(Section):
     table: Name | None = Field(None, description="A table or view: name, or schema.name.")
     query: Select | None = Field(None, description="A SELECT, instead of `table`.")
     warehouse: DatabaseUrl | None = Field(None, description="Instead of the project's warehouse.")
+    connect_args: ConnectArgs = Field({})
     time_column_zone: Zone | None = Field(
         None, description="The zone of timestamps stored without one; default, `timezone`."
     )
     long: LongLayout | None = Field(None, description="For a table with a row for each value.")
+
+    @model_validator(mode="after")
+    def _check_connect_args(self) -> Self:
+        refuse_unusable_connect_args(self.warehouse, self.connect_args)
+        return self
+
+    @property
+    def own_warehouse(self) -> WarehouseAddress | None:
+        return WarehouseAddress(self.warehouse, self.connect_args) if self.warehouse else None
 
 
 class BaselineRows(Rows):

@@ -14,6 +14,7 @@ from psi_jobs.config.model import Model
 from psi_jobs.config.notify import NotifyUrls
 from psi_jobs.config.schedule import ScheduleSettings
 from psi_jobs.config.urls import DatabaseUrl, HistoryUrl
+from psi_jobs.config.warehouse import ConnectArgs, WarehouseAddress, refuse_unusable_connect_args
 from psi_jobs.errors import ConfigError, UsageError
 from psi_jobs.phrases import suggestion
 
@@ -55,6 +56,7 @@ class Project(RuntimeSettings):
     """A whole configuration: the settings, the warehouse and the models."""
 
     warehouse: DatabaseUrl = Field(description="A SQLAlchemy URL, or airflow:<conn_id>.")
+    connect_args: ConnectArgs = Field({})
     query_timeout_seconds: float = Field(1800, gt=0, description="The limit for one query.")
     catch_up_days: int = Field(
         14, ge=0, le=limits.LOOK_BACK_DAYS, description="Missed days that a night makes up."
@@ -66,6 +68,7 @@ class Project(RuntimeSettings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        refuse_unusable_connect_args(self.warehouse, self.connect_args)
         seen: set[str] = set()
         only_models_notify = not (self.email or self.notify) and any(m.notify for m in self.models)
         for position, model in enumerate(self.models):
@@ -85,6 +88,9 @@ class Project(RuntimeSettings):
 
     def all_models(self) -> Sequence[Model]:
         return self.models
+
+    def warehouse_of(self, model: Model) -> WarehouseAddress:
+        return model.own_warehouse or WarehouseAddress(self.warehouse, self.connect_args)
 
     def model(self, name: str) -> Model:
         known = {model.name: model for model in self.models}

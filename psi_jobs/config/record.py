@@ -11,7 +11,7 @@ from typing import Any
 
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
-from psi_jobs.config.secrets import place_of, stored_form
+from psi_jobs.config.secrets import options_that_choose_rows, place_of, stored_form
 
 Record = dict[str, Any]  # its keys are dotted, as in "baseline.start"
 
@@ -50,6 +50,8 @@ def default_of(key: str) -> Any:
 def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in values.items():
         key = f"{prefix}{name}"
+        if name == "connect_args":
+            value = options_that_choose_rows(value)
         if isinstance(value, dict):
             yield from _flattened(value, f"{key}.")
         elif isinstance(value, list) and all(isinstance(item, str) for item in value):

@@ -1,6 +1,7 @@
 """Find the passwords in URLs and queries, so that none is stored or shown."""
 
 import re
+from typing import Any
 from urllib.parse import quote, unquote
 
 from psi_jobs.errors import conceal
@@ -13,6 +14,14 @@ IN_OPTION = re.compile(
     r"[\w.]*=)([^&]*)",
     re.IGNORECASE,
 )
+SECRET_NAME = re.compile(
+    "pass(word|phrase)|pwd|token$|secret|(?<!ssl)key(_content)?$|authorization", re.IGNORECASE
+)
+# The options of drivers that choose which rows are read.
+PLACE_OPTIONS = {
+    *("account", "catalog", "database", "dbname", "host", "http_path", "options", "project"),
+    *("role", "schema", "server", "service_name", "sid"),
+}
 _IN_QUERY = re.compile(r"(password\s*=\s*|://[^:/@\s]*:)([^\s'@]+)", re.IGNORECASE)
 
 
@@ -30,6 +39,22 @@ def conceal_in_url(url: str) -> None:
         conceal(unquote(secret))
         for _, inner in re.findall(r"(?i)(pwd=\{?)([^;}]+)", unquote(secret)):
             conceal(inner)
+
+
+def conceal_in_options(options: dict[str, Any], is_secret: bool = False) -> dict[str, Any]:
+    """Return a driver's options as they are."""
+    for name, value in options.items():
+        holds_secrets = is_secret or bool(SECRET_NAME.search(name))
+        if isinstance(value, dict):
+            conceal_in_options(value, holds_secrets)
+        elif holds_secrets and isinstance(value, str):
+            conceal(value)
+    return options
+
+
+def options_that_choose_rows(options: dict[str, Any]) -> dict[str, Any]:
+    """Any other option may be a secret, whatever it is called."""
+    return {name: value for name, value in options.items() if name.lower() in PLACE_OPTIONS}
 
 
 def conceal_in_query(query: str) -> str:

@@ -40,7 +40,7 @@ def identity_of(project: Project) -> StoredProject:
     readers = {reader.lower() for one in audiences for reader in one.recipients}
     # Two projects may each call their URL TEAMS_URL, so addresses tell them apart better.
     readers = {reader for reader in readers if "@" in reader} or readers
-    places = {place_of(model.warehouse or project.warehouse) for model in project.models}
+    places = {place_of(project.warehouse_of(model).url) for model in project.models}
     server = {"host", "port", "security", "ca_file", "timeout_seconds", "connection"}
     without_login: dict[str, Any] = {"sender": True, "smtp": server}
     email = None

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.config.warehouse import WarehouseAddress
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import Period
@@ -35,9 +36,10 @@ def model_source(
         model.long,
         recent,
     )
-    url = model.warehouse or project.warehouse
     connect = keeper.open if keeper else open_warehouse
-    with connect(url, project.folder, project.query_timeout_seconds) as warehouse:
+    with connect(
+        project.warehouse_of(model), project.folder, project.query_timeout_seconds
+    ) as warehouse:
         yield open_source(warehouse, settings, lambda key, why: project.mistake(model, [key], why))
 
 
@@ -59,18 +61,18 @@ def baseline_source(
     def config_error_for(key: str, why: str) -> PsiError:
         return project.mistake(model, ["baseline", key], f"in the baseline, {why}")
 
-    url, file = baseline.warehouse or model.warehouse or project.warehouse, baseline.file
+    address, file = baseline.own_warehouse or project.warehouse_of(model), baseline.file
     if (
-        engine_for(url).reads_files_as_tables
+        engine_for(address.url).reads_files_as_tables
         and baseline.table
         and baseline.table.lower().endswith(SUFFIXES)
     ):
         file = baseline.table
     if baseline.table or baseline.query:
         settings = settings._replace(table=baseline.table, query=baseline.query)
-    url = "duckdb:///:memory:" if file else url
+    address = WarehouseAddress("duckdb:///:memory:") if file else address
     timeout = project.query_timeout_seconds
-    with open_warehouse(url, project.folder, timeout) as warehouse, ExitStack() as stack:
+    with open_warehouse(address, project.folder, timeout) as warehouse, ExitStack() as stack:
         if file:
             layout_columns = filter(None, dict(model.long).values()) if model.long else ()
             names = {*model.segments, *layout_columns}

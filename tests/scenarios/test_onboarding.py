@@ -28,7 +28,8 @@ def realistic(random, rows):
     }
 
 
-def test_init_proposes_a_configuration_that_runs(each):
+def test_init_proposes_a_configuration_that_runs(each, monkeypatch):
+    monkeypatch.setenv("DWH_PASSWORD", "secret")  # where the URL has one
     each.generate = realistic
     each.load(range(1, 10), rows=600)
     done = psi_jobs(

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from unittest.mock import patch
 
+from psi_jobs.config.warehouse import WarehouseAddress
 from psi_jobs.errors import PsiError
 from psi_jobs.warehouse.opening import locate_warehouse, open_warehouse
 
@@ -38,7 +39,7 @@ def what_is_handed(conn_id):
     configured = f"airflow:{conn_id}"
     handed[:] = [type(locate_warehouse(configured, Path())[0]).__name__]
     try:
-        with open_warehouse(configured, Path(), timeout=1):
+        with open_warehouse(WarehouseAddress(configured), Path(), timeout=1):
             pass
     except PsiError as error:
         print(error, file=sys.stderr)

@@ -11,7 +11,7 @@ from psi_jobs.warehouse.source import Source
 
 def prove_on_first_use(project: Project, model: Model, history: History, live: Source) -> None:
     """Another address, engine or release needs a new proof. Hold the model's lock."""
-    configured = model.warehouse or project.warehouse
+    configured = project.warehouse_of(model).url
     warehouse = f"{place_of(configured)} ({live.warehouse.server})"
     if not proofs.exists(history, model.name, warehouse):
         prove(live, configured)

@@ -57,7 +57,7 @@ def _settings_of(project: Project, model: Model) -> dict[str, Any]:
     settings = recorded_settings(model) | {"project": project_record(project), "readers": readers}
     settings["model"].pop("warehouse", None)
     with suppress(ConfigError):
-        url = parse_url(model.warehouse or project.warehouse)
+        url = parse_url(project.warehouse_of(model).url)
         settings["model"]["warehouse"] = place_of(url.render_as_string())
     return settings
 

@@ -135,7 +135,7 @@ def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> s
     day = model.day_of(night)
     refuse_overlap(model, model.period(day))
     with model_source(project, model) as source:
-        prove(source, model.warehouse or project.warehouse)
+        prove(source, project.warehouse_of(model).url)
         baseline, its_days = _frozen_baseline(project, model, source, day)
         if baseline:
             columns = source.features(Period(day, day))

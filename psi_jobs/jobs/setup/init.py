@@ -11,8 +11,9 @@ from psi_jobs.config.document import Document
 from psi_jobs.config.project import Project
 from psi_jobs.config.schedule import ScheduleSettings
 from psi_jobs.config.schema import json_schema
-from psi_jobs.config.secrets import IN_LOGIN, IN_OPTION
+from psi_jobs.config.secrets import IN_LOGIN, IN_OPTION, SECRET_NAME, conceal_in_options
 from psi_jobs.config.urls import check_database_url
+from psi_jobs.config.warehouse import WarehouseAddress, refuse_unusable_connect_args
 from psi_jobs.errors import PsiError, UsageError
 from psi_jobs.jobs.setup.airflow_files import (
     DAG_FILE,
@@ -41,7 +42,7 @@ class NewProject(NamedTuple):
 
 def init(
     config: Path,
-    warehouse: str,
+    typed: WarehouseAddress,
     table: str,
     time_column: str | None,
     timezone: str,
@@ -51,16 +52,19 @@ def init(
     if config.exists():
         raise UsageError(f"{config} already exists. Move it, or name another with --config.")
     try:
-        url = check_database_url(Document(config).parse(json.dumps(warehouse, ensure_ascii=False)))
+        url, connect_args = Document(config).parse(json.dumps(typed, ensure_ascii=False))
+        address = WarehouseAddress(check_database_url(url), conceal_in_options(connect_args))
+        refuse_unusable_connect_args(*address)
     except ValueError as error:
         raise UsageError(f"--warehouse: {error}") from None
-    proposal = _study_table(url, table, time_column, timezone, yesterday)
+    proposal = _study_table(address, table, time_column, timezone, yesterday)
 
-    shown, variables = _with_variables(warehouse)
+    shown, variables = _with_variables(typed)
     text = render_builtin(
         "psi.yml.j2",
         proposal=proposal,
-        warehouse=_as_seen_from(config.absolute().parent, shown),
+        warehouse=_as_seen_from(config.absolute().parent, shown.url),
+        connect_args=shown.connect_args,
         table=table,
         name=split_name(table)[-1],
         timezone=timezone,
@@ -81,28 +85,35 @@ def init(
     return NewProject(proposal, written, variables)
 
 
-def _with_variables(url: str) -> tuple[str, list[str]]:
-    """The file is meant for version control, so each secret in the URL becomes a variable."""
+def _with_variables(typed: WarehouseAddress) -> tuple[WarehouseAddress, list[str]]:
+    """The file is meant for version control, so each secret becomes a variable."""
     variables: list[str] = []
 
-    def as_variable(match: re.Match[str]) -> str:
-        if re.fullmatch(r"(\$\{\w+\})?", match[2]):
-            return match[0]
-        option = "password" if match.re is IN_LOGIN else re.sub(r"\W", "", match[1])
-        variables.append(f"DWH_{option.upper()}")
-        return f"{match[1]}${{{variables[-1]}}}"
+    def variable_for(option: str, secret: str) -> str:
+        if re.fullmatch(r"(\$\{\w+\})?", secret):
+            return secret
+        variables.append("DWH_" + re.sub(r"\W", "", option).upper())
+        return f"${{{variables[-1]}}}"
 
-    return IN_OPTION.sub(as_variable, IN_LOGIN.sub(as_variable, url)), variables
+    def in_url(match: re.Match[str]) -> str:
+        return match[1] + variable_for("password" if match.re is IN_LOGIN else match[1], match[2])
+
+    url = IN_OPTION.sub(in_url, IN_LOGIN.sub(in_url, typed.url))
+    connect_args = {
+        name: variable_for(name, value) if SECRET_NAME.search(name) else value
+        for name, value in typed.connect_args.items()
+    }
+    return WarehouseAddress(url, connect_args), variables
 
 
 def _study_table(
-    url: str, table: str, time_column: str | None, timezone: str, yesterday: date
+    address: WarehouseAddress, table: str, time_column: str | None, timezone: str, yesterday: date
 ) -> Proposal:
     def config_error_for(_: str, why: str) -> PsiError:
         return UsageError(f"{table}: {why}")
 
     timeout = Project.model_fields["query_timeout_seconds"].default
-    with open_warehouse(url, Path.cwd(), timeout) as warehouse:
+    with open_warehouse(address, Path.cwd(), timeout) as warehouse:
         settings = SourceSettings(table, table, query=None, time_column="", timezone=timezone)
         untimed = open_source(warehouse, settings, config_error_for)
 

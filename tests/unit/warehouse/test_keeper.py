@@ -1,11 +1,12 @@
 import pytest
 import sqlalchemy as sa
 
+from psi_jobs.config.warehouse import WarehouseAddress
 from psi_jobs.errors import PsiError
 from psi_jobs.warehouse.keeper import WarehouseKeeper
 from psi_jobs.warehouse.sql import column
 
-DUCKDB = "duckdb:///:memory:"
+DUCKDB = WarehouseAddress("duckdb:///:memory:")
 
 
 def used(keeper, folder, url=DUCKDB):
@@ -29,7 +30,7 @@ def test_duckdb_stays_open_with_its_usual_memory_until_the_end(tmp_path):
 def test_another_warehouse_or_a_failure_closes_it(tmp_path):
     with WarehouseKeeper() as keeper:
         first = used(keeper, tmp_path)
-        assert used(keeper, tmp_path, "sqlite://").connection.closed
+        assert used(keeper, tmp_path, WarehouseAddress("sqlite://")).connection.closed
         assert first.connection.closed
         with pytest.raises(PsiError), keeper.open(DUCKDB, tmp_path, timeout=60) as failed:
             failed.rows(sa.select(column("absent")))
