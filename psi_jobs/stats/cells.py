@@ -54,7 +54,15 @@ def count_in_groups(
     bounds = np.array(padded_cuts(cuts))
     is_at_or_above = values >= bounds[:, np.newaxis]  # a row for each bound
     slots = is_at_or_above.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(bounds)))
-    width = len(bounds) + 1
-    table = np.bincount(group_of_row * width + slots, minlength=groups * width).reshape(-1, width)
+    return count_slots_in_groups(slots, cuts, group_of_row, groups)
+
+
+def count_slots_in_groups(
+    slots: NDArray[np.integer], cuts: Sequence[float], group_of_row: NDArray[np.intp], groups: int
+) -> NDArray[np.int64]:
+    """Like `count_in_groups`, from each value's slot."""
+    width = len(cuts) + 3
+    places = group_of_row * width + slots if groups > 1 else slots
+    table = np.bincount(places, minlength=groups * width).reshape(-1, width)
     table[:, -1] += table[:, 0]
     return table[:, 1:]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -30,14 +30,13 @@ class Batch(NamedTuple):
 
     rows: int
     keys: list[KeyColumn]
-    values: list[Values]  # NULL is NaN
+    values: list[NDArray[Any]]  # doubles, in which NULL is NaN, or their slots
 
 
 def batches_from_rows(warehouse: Warehouse, query: Query, keys: int) -> Iterator[Batch]:
-    for rows in _some_at_a_time(warehouse, query, len(query.selected_columns)):
-        key_columns = [_key_column([row[at] for row in rows]) for at in range(keys)]
+    for rows in some_at_a_time(warehouse, query, len(query.selected_columns)):
         table = np.array([row[keys:] for row in rows] if keys else rows, dtype=np.float64)
-        yield Batch(len(rows), key_columns, list(np.ascontiguousarray(table.T)))
+        yield Batch(len(rows), key_columns(rows, keys), list(np.ascontiguousarray(table.T)))
 
 
 def packed_rows(query: Query, pack_value: str, join_values: str) -> Query:
@@ -47,12 +46,12 @@ def packed_rows(query: Query, pack_value: str, join_values: str) -> Query:
     return sa.select(packed.label("psi_row")).select_from(rows)
 
 
-def pieces_from_packed_rows(
-    warehouse: Warehouse, query: Query, width: int, unpack: Callable[[list[Any]], Values]
+def unpacked(
+    batches: Iterable[Sequence[Any]], unpack: Callable[[list[Any]], Values]
 ) -> Iterator[list[Values]]:
-    """Read `packed_rows` of `width` doubles. `unpack` gives the doubles of some rows, in order."""
-    for rows in _some_at_a_time(warehouse, query, width):
-        yield list(unpack([packed for (packed,) in rows]).reshape(len(rows), width).T)
+    """Turn batches of `packed_rows` into columns. `unpack` gives their doubles, row by row."""
+    for rows in batches:
+        yield list(unpack([packed for (packed,) in rows]).reshape(len(rows), -1).T)
 
 
 def pieces_from_text(warehouse: Warehouse, query: Query, as_text: str) -> Iterator[list[Values]]:
@@ -62,15 +61,19 @@ def pieces_from_text(warehouse: Warehouse, query: Query, as_text: str) -> Iterat
         return np.fromstring(",".join(rows), sep=",")
 
     packed = packed_rows(query, as_text, "concat_ws(',', {})")
-    return pieces_from_packed_rows(warehouse, packed, len(query.selected_columns), unpack)
+    return unpacked(some_at_a_time(warehouse, packed, len(query.selected_columns)), unpack)
 
 
-def _some_at_a_time(warehouse: Warehouse, query: Query, width: int) -> Iterator[Sequence[Any]]:
+def some_at_a_time(warehouse: Warehouse, query: Query, width: int) -> Iterator[Sequence[Any]]:
     with warehouse.result(query, is_large=True) as result:
         # The driver is faster, but SQLAlchemy has taken the first row of a cursor on a server.
         reader = result if result.dialect.supports_server_side_cursors else result.cursor
         while rows := reader.fetchmany(VALUES_A_BATCH // width):
             yield rows
+
+
+def key_columns(rows: Sequence[Sequence[Any]], keys: int) -> list[KeyColumn]:
+    return [_key_column([row[at] for row in rows]) for at in range(keys)]
 
 
 def _key_column(values: Sequence[Any]) -> KeyColumn:

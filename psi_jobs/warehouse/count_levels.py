@@ -71,11 +71,8 @@ def plan_level_query(grouping: Grouping, types: Mapping[str, ColumnType]) -> Que
     than the first for which there is no room. So ties stay or go together, and no collation decides
     between them.
     """
-    source, zero, one = grouping.source, integer(0), integer(1)
-    rows = source.stacked_levels(grouping.select(), types).subquery("psi_rows")
-    counted = (
-        sa.select(*rows.c, sa.func.count().label("n")).group_by(*rows.c).subquery("psi_levels")
-    )
+    zero, one = integer(0), integer(1)
+    counted = _rows_by_level(grouping, types).subquery("psi_levels")
 
     def day_and_feature(table: sa.Subquery) -> Sequence[Expression]:
         return [table.c.psi_k0, table.c.psi_v0] if grouping.days > 1 else [table.c.psi_v0]
@@ -108,3 +105,14 @@ def plan_level_query(grouping: Grouping, types: Mapping[str, ColumnType]) -> Que
     ).subquery("psi_folded")
     *keys, count = folded.c
     return sa.select(*keys, sa.func.sum(count)).group_by(*keys)
+
+
+def _rows_by_level(grouping: Grouping, types: Mapping[str, ColumnType]) -> Query:
+    source = grouping.source
+    if grouping.is_one_day and source.has_every_feature_in_each_row:
+        levels = [source.level(name, holds) for name, holds in types.items()]
+        own = source.sql.engine.levels_of_one_day(source.warehouse, grouping.select(), levels)
+        if own is not None:
+            return own
+    rows = source.stacked_levels(grouping.select(), types).subquery("psi_rows")
+    return sa.select(*rows.c, sa.func.count().label("n")).group_by(*rows.c)

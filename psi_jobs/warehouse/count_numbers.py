@@ -1,14 +1,15 @@
 """Count numeric features that have a column each, many to a scan."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from psi_jobs.stats.cells import count_in_groups
+from psi_jobs.stats.cells import count_in_groups, count_slots_in_groups
 from psi_jobs.warehouse.aggregates import Aggregates
 from psi_jobs.warehouse.batches import Batch
 from psi_jobs.warehouse.connection import Warehouse
@@ -33,11 +34,14 @@ class CountingQuery(NamedTuple):
 def count_columns(grouping: Grouping, features: Sequence[NumericColumn]) -> GroupCells:
     """Count each group's rows, and the cells of any features."""
     warehouse = grouping.source.warehouse
-    if features and warehouse.engine.counts_in_process:
+    if features and warehouse.engine.counting in ("fetched values", "fetched slots"):
         most = warehouse.engine.select_entries - grouping.width
         size = min(most, math.ceil(len(features) / warehouse.workers))
         parts = [features[at : at + size] for at in range(0, len(features), size)]
-        scans = warehouse.map(lambda reader, part: _count_here(reader, grouping, part), parts)
+        scans = warehouse.map(
+            lambda reader, part: reader.stoppably(partial(_count_here, reader, grouping, part)),
+            parts,
+        )
     else:
         scans = [_count_in_sql(grouping, planned) for planned in plan_queries(grouping, features)]
     first, *others = scans
@@ -103,14 +107,20 @@ def _count_in_sql(grouping: Grouping, planned: CountingQuery) -> GroupCells:
 def _count_here(
     reader: Warehouse, grouping: Grouping, features: Sequence[NumericColumn]
 ) -> GroupCells:
-    """An embedded engine's rows cross no network, and NumPy counts them faster than it does."""
-    query = grouping.select(*(grouping.source.number(feature.name) for feature in features))
+    """Fetch the rows, where that and NumPy together are faster than the engine's aggregates."""
+    values, engine = [grouping.source.number(feature.name) for feature in features], reader.engine
+    count: Callable[..., NDArray[np.int64]] = count_in_groups
+    if engine.counting == "fetched slots":
+        count, cuts = count_slots_in_groups, [feature.cuts for feature in features]
+        batches = engine.slot_batches(reader, grouping.select(), values, cuts)
+    else:
+        batches = engine.batches(reader, grouping.select(*values), grouping.width)
     cells: GroupCells = {}
-    for batch in reader.engine.batches(reader, query, grouping.width):
+    for batch in batches:
         keys, group_of_row = _groups_in(batch)
         counts = [
-            count_in_groups(values, feature.cuts, group_of_row, len(keys))
-            for feature, values in zip(features, batch.values, strict=True)
+            count(column, feature.cuts, group_of_row, len(keys))
+            for feature, column in zip(features, batch.values, strict=True)
         ]
         rows = counts[0].sum(axis=1, keepdims=True)
         for key, counted in zip(keys, np.hstack([rows, *counts]), strict=True):

@@ -63,6 +63,7 @@ class Grouping:
     ) -> None:
         self.source, self.period, self.segments = source, period, segments
         self.days = period.length if period and by_day else 1
+        self.is_one_day = by_day and self.days == 1  # as on an ordinary night
         self.width = (self.days > 1) + len(segments)  # how many keys each row starts with
         self.most_groups = self.days * limits.SEGMENT_COMBINATIONS
         self._group_by_keys: dict[tuple[Any, ...], Group] = {}

@@ -120,10 +120,17 @@ class Source(ABC):
     def stacked_levels(self, query: Query, types: Mapping[str, ColumnType]) -> Query:
         """Give the query a row for each feature. Its position is psi_v0, and its level psi_v1."""
         levels = [self.level(name, holds) for name, holds in types.items()]
-        stacked = self.stacked(query, list(types))
-        return stacked.add_columns(
-            POSITION.label("psi_v0"), choose(POSITION, levels).label("psi_v1")
-        )
+        return self._stacked_values(query, list(types), levels)
+
+    def stacked_numbers(self, query: Query, features: Sequence[str]) -> Query:
+        """Like `stacked_levels`, with each feature's number."""
+        return self._stacked_values(query, features, list(map(self.number, features)))
+
+    def _stacked_values(
+        self, query: Query, features: Sequence[str], values: Sequence[Expression]
+    ) -> Query:
+        entries = POSITION.label("psi_v0"), choose(POSITION, values).label("psi_v1")
+        return self.stacked(query, features).add_columns(*entries)
 
     def totals_agree(self, feature_rows: Mapping[Group, int], rows: Mapping[Group, int]) -> bool:
         """Say whether one feature's rows by group could have been counted among these rows."""

@@ -17,7 +17,7 @@ from tests.support.bank import Bank, counts, day
 from tests.support.hard_columns import KNOWN_VALUES, OVERRIDES, awkward, hard_columns, levels
 
 # The catalogue, a query for no rows, and a look at the first few.
-READS_FEW_ROWS = r"pg_attribute|^SHOW|system.columns|1 = 0|LIMIT (1|100)\b"
+READS_FEW_ROWS = r"pg_attribute|^SHOW|^EXPLAIN|system.columns|1 = 0|LIMIT (1|100)\b"
 
 
 def assert_like_numpy(done, pairs, **settings):
@@ -31,7 +31,7 @@ def assert_like_numpy(done, pairs, **settings):
 
 def count_with_standard_sql(monkeypatch, bank):
     engine_class = type(engine_for(bank.warehouse.url))
-    for name in ("aggregates", "unnested", "batches", "column_pieces", "counts_in_process"):
+    for name in ("aggregates", "unnested", "batches", "column_pieces", "counting"):
         monkeypatch.setattr(engine_class, name, getattr(Engine, name))
     monkeypatch.setattr(engine_class, "select_entries", 60)
 
@@ -553,3 +553,25 @@ def test_a_file_of_duckdb_2_opens(tmp_path, duckdb):
     bank = Bank(tmp_path, duckdb)
     bank.settings["warehouse"], bank.model["table"] = "duckdb:///new.duckdb", "t"
     assert bank.run().statuses == {"n": "stable"}
+
+
+def test_a_feature_with_more_cells_than_a_byte_can_number(each):
+    values = np.arange(1_000) % 200
+    pairs = {"x": (values, values // 2), "y": (values % 3, values % 2)}
+    each.load_sides(pairs)
+    each.model["bins"] = 200
+    assert_like_numpy(each.run(), pairs, bins=200)
+
+
+@pytest.mark.parametrize("segments", [[], ["c0"]])
+def test_postgres_counts_many_categoricals_on_two_workers(tmp_path, postgres, queries, segments):
+    bank = Bank(tmp_path, postgres.new_database())
+    for setting in ("parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size"):
+        bank.sql(f"ALTER DATABASE {bank.warehouse.url.rpartition('/')[2]} SET {setting} = 0")
+    random, texts = np.random.default_rng(2), ["a", "A", "a ", None]
+    pairs = {f"c{at}": tuple(random.choice(texts, 900) for _ in range(2)) for at in range(9)}
+    bank.load_sides(pairs)
+    bank.sql("ANALYZE {table}")
+    bank.model["segments"] = segments
+    assert_like_numpy(bank.run(), pairs)
+    assert [query for query in queries if "GROUPING SETS" in query and "EXPLAIN" not in query]

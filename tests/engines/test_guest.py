@@ -10,7 +10,7 @@ from psi_jobs.warehouse import sampling
 from tests.support import databases, servers
 from tests.support.bank import Bank, day
 
-READS_NO_ROWS = r"pg_attribute|^SHOW|system\.columns|1 = 0"
+READS_NO_ROWS = r"pg_attribute|^SHOW|^EXPLAIN|system\.columns|1 = 0"
 
 
 def load_features(bank, features, days, rows=60):
@@ -33,7 +33,7 @@ def test_a_nights_queries_are_bounded_and_do_not_grow_with_the_features(each, qu
         each.run(1)
         queries.clear()
         each.run(2)
-        sent.append(len(queries))
+        sent.append(len([query for query in queries if not query.startswith("EXPLAIN")]))
         for query in queries:
             assert re.search(rf"{READS_NO_ROWS}|WHERE .*day. (>=|IS NULL OR)", query), query
     assert sent[0] == sent[1] <= 10

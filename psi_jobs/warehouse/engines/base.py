@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -17,7 +17,7 @@ from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, count_under_each_cut
 from psi_jobs.warehouse.batches import Batch, batches_from_rows
 from psi_jobs.warehouse.columns import Column, TypeNames, driver_columns, typed_by_name
-from psi_jobs.warehouse.sql import Expression, Query, Sql, subquery
+from psi_jobs.warehouse.sql import Expression, Query, Sql, choose, subquery
 
 if TYPE_CHECKING:
     from psi_jobs.warehouse.connection import Warehouse
@@ -75,7 +75,8 @@ class Engine:
     stacked_features = 250  # the most in one query that has a row for each feature
     # Some planners turn an inner join with our list of features round, and scan once for each.
     needs_outer_join = True
-    counts_in_process = False  # whether to fetch numbers and count them with NumPy
+    # How a wide table's numbers are counted. docs/architecture.md says which suits what, and why.
+    counting: Literal["aggregates", "slots", "fetched values", "fetched slots"] = "aggregates"
 
     def locate(self, url: sa.URL, folder: Path) -> sa.URL:
         """Complete a configured URL with our default driver, or with its file's full path."""
@@ -143,11 +144,29 @@ class Engine:
         """Return the SQL that counts one numeric feature's cells."""
         return count_under_each_cut(sql, value, cuts)
 
-    def unnested(self, query: Query, levels: Sequence[Expression]) -> Query | None:
-        """Repeat each row for each level, as psi_v1, with the level's position as psi_v0.
+    def in_slots(self, sql: Sql, values: Query, cuts: Sequence[Cuts]) -> Query:
+        """Turn the query's last column into slots. The one before it says whose `cuts` apply."""
+        *keys, position, value = values.subquery("psi_rows").c
+        slot = choose(position, [sql.slot(value, its_cuts) for its_cuts in cuts])
+        return sa.select(*keys, position, slot.label("slot"))
+
+    def slot_batches(
+        self, warehouse: Warehouse, keys: Query, values: Sequence[Expression], cuts: Sequence[Cuts]
+    ) -> Iterator[Batch]:
+        """For "fetched slots": read each row's keys, and the slot of each of its values."""
+        raise NotImplementedError
+
+    def unnested(self, sql: Sql, query: Query, values: Sequence[Expression]) -> Query | None:
+        """Repeat each row for each value, as psi_v1, with the value's position as psi_v0.
 
         Return None if the engine has no faster way than a join.
         """
+        return None
+
+    def levels_of_one_day(
+        self, warehouse: Warehouse, query: Query, levels: Sequence[Expression]
+    ) -> Query | None:
+        """Count what `unnested` gives, as `n`, if there is a faster way than to group it."""
         return None
 
     def batches(self, warehouse: Warehouse, query: Query, keys: int) -> Iterator[Batch]:

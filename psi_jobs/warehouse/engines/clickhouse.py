@@ -108,12 +108,12 @@ class ClickHouse(Engine):
         counts = [sa.func.countIf(sql.below(value, cut)) for cut in padded_cuts(cuts)]
         return Aggregates(counts, cells_from_below)
 
-    def unnested(self, query: Query, levels: Sequence[Expression]) -> Query:
+    def unnested(self, sql: Sql, query: Query, values: Sequence[Expression]) -> Query:
         """Two calls of `arrayJoin` on the same array go in step."""
-        pairs = (Snippet("({})", integer(at), level) for at, level in enumerate(levels))
+        pairs = (Snippet("({})", integer(at), value) for at, value in enumerate(values))
         pair = Snippet("arrayJoin([{}])", *pairs)
-        position, level = (sa.func.tupleElement(pair, integer(at)) for at in (1, 2))
-        return query.add_columns(position.label("psi_v0"), level.label("psi_v1"))
+        position, value = (sa.func.tupleElement(pair, integer(at)) for at in (1, 2))
+        return query.add_columns(position.label("psi_v0"), value.label("psi_v1"))
 
     def column_pieces(self, warehouse: Warehouse, query: Query) -> Iterator[list[Values]]:
         rows = query.subquery("psi_read")

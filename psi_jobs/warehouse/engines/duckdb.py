@@ -41,8 +41,9 @@ class DuckDb(Engine):
     text = 'CAST({} AS VARCHAR) COLLATE "binary"'
     zoned = "TIMESTAMPTZ '{}+00'"
     row_hash = "hash({})"
+    select_entries = 200  # it holds a block of each column at once, within the memory cap
     needs_outer_join = False
-    counts_in_process = True
+    counting = "fetched values"
 
     has_memory_cap = False  # whether our own cap is in force on this connection
 

@@ -1,31 +1,28 @@
 """MySQL 8.0.17 and later, and MariaDB."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
+import numpy as np
 import sqlalchemy as sa
 
-from psi_jobs.domain.bins import Cells
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.stats.fit import Values
-from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
-from psi_jobs.warehouse.batches import pieces_from_text
+from psi_jobs.warehouse.aggregates import Cuts
+from psi_jobs.warehouse.batches import Batch, key_columns, pieces_from_text, some_at_a_time
 from psi_jobs.warehouse.columns import Column, driver_columns
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine, Running
-from psi_jobs.warehouse.packed_sums import unpack_sum, weight_exponent
 from psi_jobs.warehouse.sql import (
     NUMBER_PATTERN,
     Expression,
     Query,
     Snippet,
-    Sql,
     column,
     double_literal,
 )
 
-SLOTS_IN_A_SUM = 5  # a DECIMAL holds 65 digits
 _SNAPSHOT = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"
 _DECIMAL_CODES = (0, 246)
 _TYPE_BY_CODE = {
@@ -60,6 +57,7 @@ class MySql(Engine):
     text = "CAST(CONVERT({} USING utf8mb4) AS BINARY)"
     zoned = "TIMESTAMP '{}'"
     row_hash = "CRC32(CONCAT_WS(',', {}))"
+    counting = "fetched slots"
 
     def for_connection(self, connection: sa.Connection) -> Engine:
         """A mysql:// URL often leads to MariaDB."""
@@ -98,24 +96,22 @@ class MySql(Engine):
             for name, code, *_, scale in described
         ]
 
-    def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
-        """Count the cells in packed sums, each of which holds a run of a few slots."""
-        bounds = list(map(double_literal, padded_cuts(cuts)[:-1]))
-        weights = " ".join(
-            f"WHEN {place + 1} THEN {10 ** weight_exponent(place)}"
-            for place in range(SLOTS_IN_A_SUM)
-        )
-        runs = (
-            ", ".join(bounds[first : first + SLOTS_IN_A_SUM + 1])
-            for first in range(0, len(bounds), SLOTS_IN_A_SUM)
-        )
-        sums = [Snippet(f"SUM(CASE INTERVAL({{}}, {run}) {weights} END)", value) for run in runs]
-
-        def decode(answers: Sequence[Any], rows: int) -> Cells:
-            slots = [count for total in answers for count in unpack_sum(total, SLOTS_IN_A_SUM)]
-            return with_missing(slots[: len(bounds)], rows)
-
-        return Aggregates(sums, decode)
+    def slot_batches(
+        self, warehouse: Warehouse, keys: Query, values: Sequence[Expression], cuts: Sequence[Cuts]
+    ) -> Iterator[Batch]:
+        """Each row comes as one string, with a byte for each slot, or two if there are many."""
+        is_narrow = max(map(len, cuts)) < 250
+        # INTERVAL gives -1 for NULL, and CHAR writes a number from 256 up as two bytes.
+        offset, slot_type = (1, "u1") if is_narrow else (257, ">u2")
+        slots = []
+        for value, its_cuts in zip(values, cuts, strict=True):
+            bounds = ", ".join(map(double_literal, padded_cuts(its_cuts)[:-1]))
+            slots.append(Snippet(f"INTERVAL({{}}, {bounds}) + {offset}", value))
+        query = keys.add_columns(Snippet("CHAR({})", *slots))
+        for rows in some_at_a_time(warehouse, query, len(values)):
+            table = np.frombuffer(b"".join([row[-1] for row in rows]), slot_type)
+            columns = table.reshape(len(rows), -1).T.clip(min=offset) - offset
+            yield Batch(len(rows), key_columns(rows, len(keys.selected_columns)), list(columns))
 
     def column_pieces(self, warehouse: Warehouse, query: Query) -> Iterator[list[Values]]:
         return pieces_from_text(warehouse, query, "IFNULL(CONCAT({}), 'nan')")

@@ -1,7 +1,7 @@
 """PostgreSQL 14 and later."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from itertools import islice
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,13 +14,14 @@ from psi_jobs.errors import PsiError
 from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
-from psi_jobs.warehouse.batches import VALUES_A_BATCH, packed_rows
+from psi_jobs.warehouse.batches import VALUES_A_BATCH, packed_rows, some_at_a_time, unpacked
 from psi_jobs.warehouse.columns import Column, driver_columns
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
 from psi_jobs.warehouse.packed_sums import unpack_sum, weight_exponent
-from psi_jobs.warehouse.sql import NUMBER_PATTERN, Expression, Query, Snippet, Sql, column
+from psi_jobs.warehouse.sql import NUMBER_PATTERN, Expression, Query, Snippet, Sql, column, integer
 
+LEAST_GROUPING_SETS = 8  # for fewer, a second scan costs more than it saves
 _TYPE_BY_OID = {
     **dict.fromkeys((20, 21, 23), ColumnType.INTEGER),
     **dict.fromkeys((701, 1700), ColumnType.DOUBLE),
@@ -100,33 +101,67 @@ class PostgreSql(Engine):
 
         return Aggregates([packed_sum], decode)
 
-    def unnested(self, query: Query, levels: Sequence[Expression]) -> Query:
-        """Two calls of `unnest` in one select list go in step."""
-        positions = Snippet(f"unnest({_array(map(str, range(len(levels))), 'int')})")
-        values = Snippet("unnest(ARRAY[{}])", *levels)
-        return query.add_columns(positions.label("psi_v0"), values.label("psi_v1"))
+    def unnested(self, sql: Sql, query: Query, values: Sequence[Expression]) -> Query:
+        """A list of VALUES would be set up again for every row, and `unnest` is not parallel."""
+        rows = (
+            sa.select(integer(at).label("psi_v0"), value.label("psi_v1"))
+            for at, value in enumerate(values)
+        )
+        stacked = sa.union_all(*rows).subquery("psi_features").lateral("psi_features")
+        (relation,) = query.get_final_froms()
+        return query.join_from(relation, stacked, sa.true()).add_columns(*stacked.c)
+
+    def levels_of_one_day(
+        self, warehouse: Warehouse, query: Query, levels: Sequence[Expression]
+    ) -> Query | None:
+        """GROUPING SETS takes half the work, but uses one core. So two workers take half each.
+
+        Where the planner expects too many levels to hash, it would sort once for each feature.
+        """
+        if len(levels) < LEAST_GROUPING_SETS:
+            return None
+        numbered, half = list(enumerate(levels)), len(levels) // 2
+        halves = (_grouping_sets(query, part) for part in (numbered[:half], numbered[half:]))
+        both = sa.select(sa.union_all(*halves).subquery("psi_halves"))
+        plan = str(warehouse.rows(Snippet("EXPLAIN {}", both)))
+        return both if "Parallel Append" in plan and "Sort" not in plan else None
 
     def column_pieces(self, warehouse: Warehouse, query: Query) -> Iterator[list[Values]]:
-        """A cursor of our own can be fetched in binary, which spares writing it out in hex."""
         width = len(query.selected_columns)
-        packed = packed_rows(query, "coalesce({}, 'NaN')", "array_send(ARRAY[{}])")
-        declare = warehouse.render(Snippet("DECLARE psi_values NO SCROLL CURSOR FOR {}", packed))
-        fetch = f"FETCH {VALUES_A_BATCH // width} FROM psi_values"
-        in_binary = {"binary": True} if warehouse.connection.dialect.driver == "psycopg" else {}
         # An array is sent as a header, and then each item's length and bytes.
-        layout = np.dtype(
-            [("header", "V20"), ("items", [("length", "V4"), ("value", ">f8")], width)]
-        )
-        with warehouse.guarded() as driver, closing(driver.cursor()) as cursor:
-            cursor.execute("SET LOCAL cursor_tuple_fraction = 1")  # plan for all the rows
-            cursor.execute(declare)
-            while True:
-                cursor.execute(fetch, **in_binary)
-                if not (rows := cursor.fetchall()):
-                    break
-                arrays = np.frombuffer(b"".join(array for (array,) in rows), layout)
-                yield list(arrays["items"]["value"].T)
-            cursor.execute("CLOSE psi_values")
+        item = [("length", "V4"), ("value", ">f8")]
+        layout = np.dtype([("header", "V20"), ("items", item, (width,))])
+
+        def unpack(arrays: list[bytes]) -> Values:
+            values: Values = np.frombuffer(b"".join(arrays), layout)["items"]["value"]
+            return values
+
+        packed = packed_rows(query, "coalesce({}, 'NaN')", "array_send(ARRAY[{}])")
+        read = _streamed if warehouse.connection.dialect.driver == "psycopg" else some_at_a_time
+        return unpacked(read(warehouse, packed, width), unpack)
+
+
+def _streamed(warehouse: Warehouse, query: Query, width: int) -> Iterator[Sequence[Any]]:
+    """Unlike a cursor, this is binary, and the server works on while we do."""
+    from psycopg import capabilities
+
+    size, statement = VALUES_A_BATCH // width, warehouse.render(query)
+    chunk = size if capabilities.has_stream_chunked() else 1
+    with warehouse.guarded() as driver, driver.cursor() as cursor:
+        rows = cursor.stream(statement, binary=True, size=chunk)
+        while some := list(islice(rows, size)):
+            yield some
+
+
+def _grouping_sets(query: Query, levels: Sequence[tuple[int, Expression]]) -> Query:
+    labelled = (level.label(f"psi_level{at}") for at, level in levels)
+    columns = list(query.add_columns(*labelled).subquery("psi_rows").c)
+    keys, values = columns[: -len(levels)], columns[-len(levels) :]
+    is_grouped_by = (sa.func.grouping(value) == integer(0) for value in values)
+    position = sa.case(*zip(is_grouped_by, (integer(at) for at, _ in levels), strict=True))
+    level = sa.func.coalesce(*values)  # all but that one are NULL
+    counted = position.label("psi_v0"), level.label("psi_v1"), sa.func.count().label("n")
+    return sa.select(*keys, *counted).group_by(*keys, sa.func.grouping_sets(*values))
 
 
 def _array(items: Iterable[str], item_type: str) -> str:

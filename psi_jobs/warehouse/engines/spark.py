@@ -1,6 +1,7 @@
 """Spark SQL 3.4 and later, through its Thrift server."""
 
 import logging
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,12 +14,14 @@ from sqlalchemy.sql.compiler import IdentifierPreparer, SQLCompiler
 
 from psi_jobs.config.connections import unless_in_url
 from psi_jobs.domain.columns import ColumnType
+from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.stats.fit import Values
+from psi_jobs.warehouse.aggregates import Cuts
 from psi_jobs.warehouse.batches import pieces_from_text
 from psi_jobs.warehouse.columns import Column, typed_by_name
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine, Running
-from psi_jobs.warehouse.sql import NUMBER_PATTERN, Expression, Query, Snippet, integer
+from psi_jobs.warehouse.sql import NUMBER_PATTERN, Expression, Query, Snippet, Sql, integer
 
 _IN_PARTS = "SET spark.sql.thriftServer.incrementalCollect = {}"
 
@@ -43,6 +46,7 @@ class SparkSql(Engine):
         (r"interval (day|hour|minute|second).*", ColumnType.DURATION),
     )
     needs_outer_join = False
+    counting = "slots"
 
     def compiling_with(self, dialect: sa.Dialect) -> sa.Dialect:
         return _Spelling()
@@ -52,16 +56,33 @@ class SparkSql(Engine):
         described = warehouse.rows(Snippet("DESCRIBE QUERY {}", no_rows))
         return [typed_by_name(name, kind, self.type_names) for name, kind, _ in described]
 
-    def unnested(self, query: Query, levels: Sequence[Expression]) -> Query:
-        pairs = (
-            Snippet("named_struct('at', {})", integer(at), sa.literal("level"), level)
-            for at, level in enumerate(levels)
-        )
-        rows = query.add_columns(Snippet("explode(array({}))", *pairs).label("psi_pair"))
-        *keys, pair = rows.subquery("psi_pairs").c
-        position, level = Snippet("{}.at", pair), Snippet("{}.level", pair)
-        return sa.select(*keys, position.label("psi_v0"), level.label("psi_v1")).select_from(
-            pair.table
+    def unnested(self, sql: Sql, query: Query, values: Sequence[Expression]) -> Query:
+        both = sql.render(Snippet("posexplode(array({})) AS (psi_v0, psi_v1)", *values))
+        rows = query.add_columns(sa.literal_column(both)).subquery("psi_pairs")
+        entries = *list(rows.c)[:-1], sa.column("psi_v0"), sa.column("psi_v1")
+        return sa.select(*entries).select_from(rows)
+
+    def in_slots(self, sql: Sql, values: Query, cuts: Sequence[Cuts]) -> Query:
+        """Search a table of all the features' cuts, halving the choice with each step.
+
+        A CASE for each feature makes so much code that Java does not compile it, and is slow.
+        """
+        bounds = list(map(padded_cuts, cuts))
+        steps = max(map(len, bounds)).bit_length()
+        table = [cut for own in bounds for cut in (*own, *[math.inf] * (2**steps - len(own)))]
+        *keys, position, value = values.subquery("psi_rows").c
+        finite = sa.case((sql.below(value, math.inf), value))
+        search = sa.select(*keys, position.label("psi_place"), finite.label("psi_value"))
+        for step in reversed(range(steps)):
+            *keys, place, value = search.subquery(f"psi_step{step}").c
+            middles = ",".join(map(repr, table[2**step - 1 :: 2 ** (step + 1)]))
+            middle = Snippet(f"CAST(split('{middles}', ',') AS ARRAY<DOUBLE>)[{{}}]", place)
+            half = sa.case((value >= middle, integer(1)), else_=integer(0))
+            search = sa.select(*keys, (place * integer(2) + half).label("psi_place"), value)
+        *keys, place, _ = search.subquery("psi_found").c
+        slot = place % integer(2**steps)
+        return sa.select(
+            *keys, sa.func.shiftright(place, integer(steps)).label("psi_v0"), slot.label("slot")
         )
 
     def column_pieces(self, warehouse: Warehouse, query: Query) -> Iterator[list[Values]]:

@@ -40,7 +40,7 @@ class Sqlite(Engine):
     text = "CAST({} AS TEXT) COLLATE BINARY"
     # The fraction is cut off, because SQLite would round 23:59:59.9999 into the next day.
     text_instant = "datetime(substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789'))"
-    counts_in_process = True
+    counting = "fetched values"
 
     @contextmanager
     def opening(self, url: sa.URL, folder: Path) -> Iterator[tuple[sa.URL, ConnectArgs]]:

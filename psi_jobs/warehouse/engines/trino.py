@@ -11,7 +11,7 @@ from psi_jobs.domain.columns import ColumnType
 from psi_jobs.stats.cells import padded_cuts
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.aggregates import Aggregates, Cuts, with_missing
-from psi_jobs.warehouse.batches import packed_rows, pieces_from_packed_rows
+from psi_jobs.warehouse.batches import packed_rows, some_at_a_time, unpacked
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
 from psi_jobs.warehouse.sql import Expression, Query, Snippet, Sql, double_literal
@@ -56,4 +56,4 @@ class Trino(Engine):
         as_bytes = "transform(ARRAY[{}], value -> to_ieee754_64(value))"
         joined = f"to_base64(reduce({as_bytes}, X'', (all_, one) -> all_ || one, all_ -> all_))"
         packed = packed_rows(query, "coalesce({}, nan())", joined)
-        return pieces_from_packed_rows(warehouse, packed, len(query.selected_columns), unpack)
+        return unpacked(some_at_a_time(warehouse, packed, len(query.selected_columns)), unpack)

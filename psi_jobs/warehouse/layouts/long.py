@@ -11,9 +11,9 @@ from psi_jobs.config import limits
 from psi_jobs.config.model import LongLayout
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import Period
-from psi_jobs.stats.cells import cell_of_slot
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.count_numbers import count_columns
+from psi_jobs.warehouse.count_slots import count_slots
 from psi_jobs.warehouse.failures import TornRead
 from psi_jobs.warehouse.grouping import (
     GroupCells,
@@ -77,33 +77,18 @@ class LongSource(Source):
         return query.where(column(self._name_column).in_(features))
 
     def count_numbers(self, grouping: Grouping, features: Sequence[NumericColumn]) -> GroupCells:
-        starts = cell_offsets(features)
-        cells = {
-            group: np.concatenate([rows, np.zeros(starts[-1] - 1, np.int64)])
-            for group, rows in count_columns(grouping, []).items()
+        rows, counted = count_columns(grouping, []), count_slots(grouping, features)
+        if not counted.keys() <= rows.keys():
+            raise TornRead
+        nothing = np.zeros(cell_offsets(features)[-1], np.int64)
+        return {
+            group: np.concatenate([its_rows, counted.get(group, nothing)[1:]])
+            for group, its_rows in rows.items()
         }
-        size = self.sql.engine.stacked_features
-        for first in range(0, len(features), size):
-            query = self.plan_slot_query(grouping, features[first : first + size])
-            for row in self.warehouse.rows(query):
-                position, slot, count = row[grouping.width :]
-                if (group := grouping.group_of(row)) not in cells:
-                    raise TornRead
-                at = first + position
-                cells[group][starts[at] + cell_of_slot(slot, features[at].cuts)] += count
-        return cells
 
-    def plan_slot_query(self, grouping: Grouping, features: Sequence[NumericColumn]) -> Query:
-        """Plan a query for the rows in each group, feature and slot."""
-        values = grouping.select(POSITION, self._number)
-        rows = self.stacked(values, [feature.name for feature in features]).subquery("psi_rows")
-        slot = choose(
-            rows.c.psi_v0, [self.sql.slot(rows.c.psi_v1, feature.cuts) for feature in features]
-        )
-        slots = sa.select(*grouping.keys(rows), rows.c.psi_v0, slot.label("slot")).subquery(
-            "psi_slots"
-        )
-        return sa.select(*slots.c, sa.func.count()).group_by(*slots.c)
+    def stacked_numbers(self, query: Query, features: Sequence[str]) -> Query:
+        entries = POSITION.label("psi_v0"), self._number.label("psi_v1")
+        return self.stacked(query.add_columns(*entries), features)
 
     @property
     def features_a_read(self) -> int:

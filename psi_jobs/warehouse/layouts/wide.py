@@ -1,7 +1,8 @@
 """The wide layout: a row for each case, and a column for each feature."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
+import numpy as np
 import sqlalchemy as sa
 
 from psi_jobs.domain.columns import ColumnType
@@ -9,7 +10,15 @@ from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.count_numbers import count_columns
-from psi_jobs.warehouse.grouping import GroupCells, Grouping, NumericColumn
+from psi_jobs.warehouse.count_slots import count_slots
+from psi_jobs.warehouse.failures import TornRead
+from psi_jobs.warehouse.grouping import (
+    GroupCells,
+    Grouping,
+    NumericColumn,
+    cell_offsets,
+    too_many_segments,
+)
 from psi_jobs.warehouse.source import Source, ValueFilter
 from psi_jobs.warehouse.sql import Expression, Query, integer
 
@@ -39,12 +48,24 @@ class WideSource(Source):
         positions, is_outer = self.sql.numbered(len(features)), self.sql.engine.needs_outer_join
         return query.join_from(self.relation, positions, integer(1) == integer(1), isouter=is_outer)
 
-    def stacked_levels(self, query: Query, types: Mapping[str, ColumnType]) -> Query:
-        stacked = self.sql.engine.unnested(query, list(map(self.column_as_level, types)))
-        return super().stacked_levels(query, types) if stacked is None else stacked
+    def _stacked_values(
+        self, query: Query, features: Sequence[str], values: Sequence[Expression]
+    ) -> Query:
+        stacked = self.sql.engine.unnested(self.sql, query, values)
+        return super()._stacked_values(query, features, values) if stacked is None else stacked
 
     def count_numbers(self, grouping: Grouping, features: Sequence[NumericColumn]) -> GroupCells:
-        return count_columns(grouping, features)
+        if not (features and self.sql.engine.counting == "slots"):
+            return count_columns(grouping, features)
+        counted, starts = count_slots(grouping, features), cell_offsets(features)
+        if len(counted) > grouping.most_groups:
+            raise too_many_segments(grouping.segments)
+        for cells in counted.values():
+            rows = np.add.reduceat(cells, starts[:-1])  # as each feature has them
+            if rows.min() != rows.max():
+                raise TornRead
+            cells[0] = rows[0]
+        return counted
 
     @property
     def features_a_read(self) -> int:

@@ -22,6 +22,7 @@ from psi_jobs.stats.fit import fit_bins
 from psi_jobs.warehouse.columns import Column, no_rows_of
 from psi_jobs.warehouse.count_levels import plan_level_query
 from psi_jobs.warehouse.count_numbers import plan_queries
+from psi_jobs.warehouse.count_slots import plan_slot_query
 from psi_jobs.warehouse.engines import engine_for
 from psi_jobs.warehouse.engines.mssql import split_with
 from psi_jobs.warehouse.grouping import Grouping, NumericColumn
@@ -75,7 +76,7 @@ def every_query(name, time_type, query):
         yield source.select(None, sa.func.count()).where(source.day_filter.outside(PERIOD))
     yield wide.select(PERIOD, wide.number("Name"))
     yield no_rows_of(wide.relation, sa.text("*"))
-    yield long.plan_slot_query(Grouping(long, PERIOD, True, []), counted)
+    yield plan_slot_query(Grouping(long, PERIOD, True, []), counted)
 
 
 def family(expression):
