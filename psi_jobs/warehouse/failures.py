@@ -10,7 +10,9 @@ _MISSING = re.compile(
     r"|unknown (table|database)|no such table|no files found|invalid object name|not found: table",
     re.IGNORECASE,
 )
-_ABOUT_SYNTAX = re.compile(r"(?!.*cannot parse).*(syntax|parser error)", re.IGNORECASE)
+_ABOUT_SYNTAX = re.compile(
+    r"(?!.*cannot parse).*(syntax.error|parser error|SQL syntax|incorrect syntax)", re.IGNORECASE
+)
 _REPLAY = re.compile("conflict with recovery|recovery conflict")
 # Errors about a value quote it, and it may be a customer's.
 _ABOUT_A_VALUE = re.compile(

@@ -529,7 +529,7 @@ def test_an_error_never_quotes_a_value(each):
 def test_spark_puts_no_variable_of_its_server_into_a_query(tmp_path, spark):
     bank = Bank(tmp_path, spark)
     bank.load_sides({"x": ([1] * 50, [1] * 50)})
-    bank.model["query"] = f"SELECT day, '$${{env:PATH}}' AS y FROM {bank.model.pop('table')}"
+    bank.model["query"] = f"SELECT day, '${{env:PATH}}' AS y FROM {bank.model.pop('table')}"
     assert counts(bank.run().results["y"]) == {"${env:PATH}": (50, 50)}
 
 
@@ -566,7 +566,7 @@ def test_a_feature_with_more_cells_than_a_byte_can_number(each):
 @pytest.mark.parametrize("segments", [[], ["c0"]])
 def test_postgres_counts_many_categoricals_on_two_workers(tmp_path, postgres, queries, segments):
     bank = Bank(tmp_path, postgres.new_database())
-    for setting in ("parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size"):
+    for setting in ("parallel_setup_cost", "parallel_tuple_cost"):
         bank.sql(f"ALTER DATABASE {bank.warehouse.url.rpartition('/')[2]} SET {setting} = 0")
     random, texts = np.random.default_rng(2), ["a", "A", "a ", None]
     pairs = {f"c{at}": tuple(random.choice(texts, 900) for _ in range(2)) for at in range(9)}

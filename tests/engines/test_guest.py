@@ -5,6 +5,7 @@ import signal
 from contextlib import closing
 
 import pytest
+from TCLIService.ttypes import TOperationState
 
 from psi_jobs.warehouse import sampling
 from tests.support import databases, servers
@@ -77,6 +78,8 @@ def make_the_query_endless(bank):
     bank.load([0, 1], rows=3_000)
     table = bank.model.pop("table")
     joined = f"{table} a, {table} b, {table} c WHERE a.amount + b.amount > c.amount + c.score"
+    if bank.warehouse.name == "spark":  # it hears of a cancellation only between batches of rows
+        joined = f"range(0, 1000000000000, 1, 2), {table} a WHERE id % 1000 < a.amount"
     bank.model["query"] = f"SELECT a.day AS day, a.amount AS amount FROM {joined}"
 
 
@@ -85,10 +88,8 @@ def is_running(database):
     if database.name == "spark":  # it then has no core left for another
         with closing(database.connect()) as connection, closing(connection.cursor()) as cursor:
             cursor.execute("SET spark.sql.thriftServer.queryTimeout = 3")
-            try:
-                return cursor.execute("SELECT count(*) FROM range(0, 9, 1, 2) WHERE id > 1")
-            except Exception:
-                return True
+            cursor.execute("SELECT count(*) FROM range(0, 9, 1, 2) WHERE id > 1")
+            return cursor.poll().operationState != TOperationState.FINISHED_STATE
     queries = {
         "postgresql": "query FROM pg_stat_activity WHERE state = 'active'",
         "mariadb": "info FROM information_schema.processlist",

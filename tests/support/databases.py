@@ -1,6 +1,7 @@
 """Put the same rows into each engine, through its own driver."""
 
 import math
+import re
 import sqlite3
 from contextlib import closing
 from datetime import UTC, date, datetime
@@ -249,6 +250,13 @@ class ClickHouse(LoadedFromParquet):
     def declare(self, declared):
         declared = super().declare(declared)
         return declared if "Nullable" in declared else f"Nullable({declared})"
+
+    def create(self, columns, types=None, table=None):
+        """It would cut a double short to make a decimal, where the others round."""
+        for name, declared in (types or {}).items():
+            if scale := re.fullmatch(r"DECIMAL\(\d+, (\d+)\)", declared or ""):
+                columns = columns | {name: [f"{value:.{scale[1]}f}" for value in columns[name]]}
+        return super().create(columns, types, table)
 
     def load(self, table, path):
         by_position = "use_structure_from_insertion_table_in_table_functions = 0"

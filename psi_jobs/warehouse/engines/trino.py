@@ -39,8 +39,9 @@ class Trino(Engine):
     def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
         """Count the cells with one histogram, which keeps the generated code small."""
         # width_bucket refuses NaN, and an infinite bound.
-        bounds = ", ".join(map(double_literal, padded_cuts(cuts)[:-1]))
-        template = f"histogram(IF(is_finite({{0}}), width_bucket({{0}}, ARRAY[{bounds}])))"
+        listed = ",".join(map(double_literal, padded_cuts(cuts)[:-1]))
+        bounds = f"CAST(split('{listed}', ',') AS ARRAY(DOUBLE))"  # ARRAY[] takes 254 at most
+        template = f"histogram(IF(is_finite({{0}}), width_bucket({{0}}, {bounds})))"
 
         def decode(answers: Sequence[Any], rows: int) -> Cells:
             rows_by_slot = answers[0] or {}
