@@ -20,6 +20,11 @@ def read(url: str, table: str, as_polars: bool, slowly: bool) -> list[Any]:
 
         connection = duckdb.connect(url.removeprefix("duckdb:///"), read_only=True)
         return [connection.sql(q).pl() if as_polars else connection.sql(q).df() for q in queries]
+    if url.startswith("clickhouse"):
+        import clickhouse_connect
+
+        client = clickhouse_connect.get_client(dsn=url)
+        return [client.query_df(query) for query in queries]
     if slowly:
         import pandas as pd
 

@@ -1,8 +1,6 @@
-"""Other shapes of data, other engines, and every command at a bank's size."""
+"""Other shapes of data, and every command at a bank's size."""
 
 import sys
-from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,9 +10,8 @@ from benchmarks import tables
 from benchmarks.harness import PSI_JOBS, cost_of, day, header, output_of, row, seconds
 from benchmarks.peers import seconds_in_memory
 from benchmarks.tables import DOUBLE, MIXED, SPARSE, level
-from benchmarks.targets import MILLION, NewProject, counting_step
+from benchmarks.targets import MILLION, NewProject
 from psi_jobs.jobs.setup.airflow_files import airflow_environment
-from tests.support import databases, servers
 from tests.support.databases import Database
 
 SHAPES = {
@@ -80,42 +77,6 @@ def frames() -> None:
             pd.DataFrame({at: makers[at % len(makers)]() for at in range(50)}) for _ in range(2)
         ]
         row(name, seconds(seconds_in_memory(psi_jobs.compare, sides, 3)))
-
-
-def engines(new_project: NewProject, work: Path, postgres: databases.Postgres) -> None:
-    header(
-        "Other engines",
-        "Engine",
-        "Rows a side",
-        "A night",
-        "First night",
-        "Counting",
-        "A bare `sum`",
-    )
-
-    def measure(name: str, url: str, table: str, rows: int) -> None:
-        project = new_project(url, {"table": table})
-        first = project.night(repeats=1)
-        project.freeze()
-        costs = project.night().seconds, first.seconds, *counting_step(project, 3)
-        row(name, f"{rows:,}", *map(seconds, costs))
-
-    tables.create(postgres, "staged", [DOUBLE] * 50, MILLION)
-    with servers.trino(postgres.port, separate_worker=True) as port:
-        trino = databases.Trino(port, postgres)
-        trino.execute("CREATE TABLE plain AS SELECT * FROM pg.public.staged")
-        measure("Trino, coordinator and worker", trino.url, "plain", MILLION)
-    tables.create(postgres, "smaller", [DOUBLE] * 50, 200_000)
-    with closing(postgres.connect()) as connection:
-        found = connection.execute("SELECT * FROM smaller")
-        names = [column.name for column in found.description]
-        columns = dict(zip(names, zip(*found.fetchall(), strict=True), strict=True))
-    with servers.mariadb() as port:
-        for name, database in {
-            "MariaDB": databases.MariaDb(port),
-            "SQLite": databases.Sqlite(work),
-        }.items():
-            measure(name, database.url, database.create(columns), 200_000)
 
 
 def commands(new_project: NewProject, duckdb: Database) -> None:

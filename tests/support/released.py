@@ -34,6 +34,11 @@ def released_environment(folder):
         files.extractall(folder, filter="data")
     for name in ("dags", "templates"):
         (folder / name).rename(folder / "psi_jobs" / name)
+    # It read DuckDB through this dialect, which is now given the DuckDB that is installed.
+    install = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--system-certs"]
+    subprocess.run(
+        [*install, "--no-deps", "--target", folder, "duckdb-sqlalchemy==1.5.6.5"], check=True
+    )
     return {"PYTHONPATH": str(folder), "PYTHONSAFEPATH": "1"}
 
 
