@@ -46,6 +46,12 @@ class Warehouse:
     def guarded(self) -> Iterator[Any]:
         """Lend the driver's own connection, inside a transaction and under the time limit."""
         started = time.monotonic()
+
+        def refuse_if_late() -> None:
+            if time.monotonic() - started >= self.timeout:
+                message = f"A query ran past its limit of {self.timeout:g} seconds."
+                raise PsiError(Failure.TIMEOUT, message) from None
+
         timer = threading.Timer(self.timeout, self.cancel)
         timer.daemon = True
         timer.start()
@@ -56,13 +62,12 @@ class Warehouse:
         except (PsiError, TornRead):
             raise
         except Exception as error:
-            if time.monotonic() - started >= self.timeout:
-                message = f"A query ran past its limit of {self.timeout:g} seconds."
-                raise PsiError(Failure.TIMEOUT, message) from None
+            refuse_if_late()
             raise query_failure(error) from None
         finally:
             self._running = None
             timer.cancel()
+        refuse_if_late()  # Trino's driver ends a cancelled query as though it had no more rows
 
     def _note_cursor(self, _: sa.Connection, cursor: Any, *__: Any) -> None:
         if self._running:
