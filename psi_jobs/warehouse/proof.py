@@ -42,11 +42,15 @@ CLOCK_CHANGE = Period(date(2026, 3, 7), date(2026, 3, 9))
 proved: set[tuple[str, bool]] = set()  # by this process, so that many models need one proof
 
 
-class _Case(NamedTuple):
+class Case(NamedTuple):
     name: str
     values: Sequence[Expression]
     differences: Callable[[Source], Iterator[str]]
     may_be_lacking: bool = False  # an engine that cannot even spell them holds no such values
+
+    def query(self, sql: Sql) -> str:
+        rows = (sql.constants(value.label(COLUMN)) for value in self.values)
+        return sql.render(sa.union_all(*rows))
 
 
 def prove(source: Source, configured: str) -> None:
@@ -58,7 +62,7 @@ def prove(source: Source, configured: str) -> None:
         return
     differences = [
         f"{case.name}: {difference}"
-        for case in _cases(warehouse.sql, has_time_of_day)
+        for case in cases(warehouse.sql, has_time_of_day)
         for difference in _differences(warehouse, case)
     ]
     if differences:
@@ -70,30 +74,29 @@ def prove(source: Source, configured: str) -> None:
     proved.add((configured, has_time_of_day))
 
 
-def _cases(sql: Sql, has_time_of_day: bool) -> Iterator[_Case]:
+def cases(sql: Sql, has_time_of_day: bool) -> Iterator[Case]:
     engine = sql.engine
     numbers = [sa.null() if x is None else sql.double(sql.number(x)) for x in NUMBERS]
-    yield _Case("Numbers", numbers, partial(_counted_as, NUMBERS))
+    yield Case("Numbers", numbers, partial(_counted_as, NUMBERS))
     if engine.not_finite:
         values = [sql.double(sa.literal(text)) for text in (*engine.not_finite, "0.5")]
         expected = (math.nan, math.inf, -math.inf, 0.5)
-        yield _Case("NaN and infinity", values, partial(_counted_as, expected), engine.is_unlisted)
+        yield Case("NaN and infinity", values, partial(_counted_as, expected), engine.is_unlisted)
     if engine.single:
         values = [Snippet(engine.single, sql.number(x)) for x in SINGLES]
-        yield _Case("Single precision", values, _singles, engine.is_unlisted)
+        yield Case("Single precision", values, _singles, engine.is_unlisted)
     texts = [sa.null() if text is None else sa.literal(text, sa.Unicode) for text in LEVELS]
-    yield _Case("Levels that differ in case or a trailing space", texts, _levels)
+    yield Case("Levels that differ in case or a trailing space", texts, _levels)
     if has_time_of_day or not engine.is_unlisted:
         instants = (engine.zoned.format(f"{moment:%Y-%m-%d %H:%M:%S}") for moment in _instants())
-        yield _Case("Instants across a clock change", list(map(sa.literal_column, instants)), _days)
+        yield Case("Instants across a clock change", list(map(sa.literal_column, instants)), _days)
 
 
-def _differences(warehouse: Warehouse, case: _Case) -> list[str]:
+def _differences(warehouse: Warehouse, case: Case) -> list[str]:
     sql, source = warehouse.sql, None
-    rows = sa.union_all(*(sql.constants(value.label(COLUMN)) for value in case.values))
     # An engine with no literal for an instant is set to UTC, in which it also reads its own.
     stored_zone = "UTC" if sql.engine.zoned == sql.engine.timestamp else None
-    settings = SourceSettings("", None, sql.render(rows), COLUMN, ZONE, stored_zone)
+    settings = SourceSettings("", None, case.query(sql), COLUMN, ZONE, stored_zone)
     try:
         source = open_source(warehouse, settings, lambda _, why: PsiError(Failure.USAGE, why))
         return list(case.differences(source))

@@ -58,9 +58,8 @@ def each_sample(
                 if is_whole and len(ordered) != rows[feature.name]:
                     raise TornRead
                 ordered.sort()
-                return feature.name, use(
-                    feature, Sample(ordered, is_whole, spans.get(feature.name))
-                )
+                sample = Sample(ordered, is_whole, spans.get(feature.name))
+                return feature.name, use(feature, sample)
 
             with ThreadPoolExecutor(SORTING_THREADS) as pool:
                 yield from pool.map(use_column, range(len(part)), part)

@@ -116,7 +116,9 @@ class Sql:
     def constants(self, *entries: Expression) -> Query:
         """Select one row that comes from no table."""
         query = sa.select(*entries)
-        return query.select_from(sa.text(self.engine.one_row)) if self.engine.one_row else query
+        if not self.engine.needs_from:
+            return query
+        return query.select_from(sa.select(integer(1).label("psi_one")).subquery("psi_one"))
 
     def numbered(self, count: int, names: Sequence[Expression] = ()) -> sa.Subquery:
         """Build a small table of `psi_position` from 0, with `psi_name` if names are given."""

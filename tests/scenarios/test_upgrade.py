@@ -122,7 +122,7 @@ def test_a_rerun_of_the_last_old_night_adds_only_what_is_learnt(old):
     stored = old.row_counts()
     old.run(LAST_NIGHT)
     grew = {name for name, rows in old.row_counts().items() if rows != stored[name]}
-    learnt = {"psi_limits", "psi_days", "psi_baseline_day_counts", "psi_levels"}
+    learnt = {"psi_proofs", "psi_limits", "psi_days", "psi_baseline_day_counts", "psi_levels"}
     assert grew == learnt | {"psi_events", "psi_messages", "psi_deliveries"}  # about `alert_on`
 
 

@@ -68,7 +68,7 @@ class Engine:
 
     type_names: TypeNames = ()  # those that are its own, or that it uses in its own way
     text_encoding = "utf-8"  # where `text` gives bytes
-    one_row: str | None = None  # a table to select constants from, where every SELECT needs one
+    needs_from = False  # whether constants too must be selected from something
 
     # Limits and planning
     select_entries = 1_000  # the longest select list

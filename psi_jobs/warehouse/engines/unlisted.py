@@ -19,7 +19,7 @@ class Unlisted(Engine):
     """It gets standard SQL, and is used only if it then passes the proof."""
 
     is_unlisted = True
-    one_row = "(SELECT 1 AS psi_one) psi_one"  # Teradata takes no UNION without a FROM
+    needs_from = True  # as in a UNION on Teradata
 
     def columns(self, warehouse: Warehouse, no_rows: Query, table: str | None) -> list[Column]:
         declared = declared_types(warehouse, table)

@@ -19,6 +19,7 @@ from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.fit import fit_bins
+from psi_jobs.warehouse import proof
 from psi_jobs.warehouse.columns import Column, no_rows_of
 from psi_jobs.warehouse.count_levels import plan_level_query
 from psi_jobs.warehouse.count_numbers import plan_queries
@@ -80,6 +81,9 @@ def every_query(name, time_type, query):
 
 
 def family(expression):
+    # The parser has no type for N'text', and takes BigQuery's NULL for a number.
+    if own := {exp.National: "text", exp.Null: "NULL"}.get(type(expression.unalias())):
+        return own
     kind = expression.type.this
     if kind in exp.DataType.NUMERIC_TYPES:
         return "number"
@@ -242,3 +246,11 @@ def test_sql_servers_types():
         *("INTEGER", "REAL", "DOUBLE", ("DOUBLE", 2), "MONEY", "TEXT", "BOOLEAN", "TIMESTAMP"),
         *("ZONED", "OTHER", "OTHER"),
     )
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_the_proofs_values_resolve(name):
+    sql = sql_for(name)
+    for case in proof.cases(sql, has_time_of_day=True):
+        rows = resolved(case.query(sql), name).find_all(exp.Select)
+        assert len({family(row.selects[0]) for row in rows} - {"NULL"}) == 1, case.name
