@@ -42,7 +42,6 @@ TIMES = (ColumnType.DATE, ColumnType.TIMESTAMP, ColumnType.ZONED)
 ENGINES = {
     "snowflake": "snowflake VARCHAR BOOLEAN FLOAT DATE TIMESTAMP_NTZ TIMESTAMP_TZ",
     "bigquery": "bigquery STRING BOOL FLOAT64 DATE DATETIME TIMESTAMP",
-    "databricks": "databricks STRING BOOLEAN DOUBLE DATE TIMESTAMP_NTZ TIMESTAMP",
     "oracle": "oracle VARCHAR2 BOOLEAN BINARY_DOUBLE DATE TIMESTAMP TIMESTAMPTZ",
     "mssql": "tsql NVARCHAR BIT FLOAT DATE DATETIME2 DATETIMEOFFSET",
 }
@@ -104,7 +103,7 @@ def resolved(text, name, time_type=ColumnType.DATE):
         sqlglot.parse_one(text, read=parser), parser, schema=schema, expand_alias_refs=False
     )
     for call in list(tree.find_all(exp.Anonymous)):
-        if call.name.upper() in ("HASH", "XXHASH64"):  # the parser lacks their type
+        if call.name.upper() == "HASH":  # the parser lacks its type
             call.replace(exp.cast(call.copy(), "BIGINT"))
     tree = annotate_types(tree, schema, dialect=parser)
     for test in tree.find_all(exp.EQ, exp.LT, exp.LTE, exp.GT, exp.GTE):
