@@ -66,7 +66,8 @@ def test_grants_on_some_columns_are_enough(engine, request, tmp_path, monkeypatc
     bank.sql(f"GRANT SELECT (day, ref, x, y) ON {{table}} TO {user}")
     if engine == "postgres":
         bank.sql(f"GRANT USAGE ON SCHEMA {user} TO {user}")
-    bank.settings["warehouse"] = re.sub(r"//\w+@", f"//{user}:pw@", bank.warehouse.url)
+    url = bank.warehouse.url.replace("/test", f"/{user}")
+    bank.settings["warehouse"] = re.sub(r"//\w+@", f"//{user}:pw@", url)
     bank.model["exclude"] = ["ref"]
     assert bank.run(1).statuses == {"x": "stable", "y": "stable"}
     assert not [query for query in queries if re.search(r"\bref\b", query) and "1 = 0" not in query]
