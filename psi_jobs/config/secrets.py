@@ -15,7 +15,8 @@ IN_OPTION = re.compile(
     re.IGNORECASE,
 )
 SECRET_NAME = re.compile(
-    "pass(word|phrase)|pwd|token$|secret|(?<!ssl)key(_content)?$|authorization", re.IGNORECASE
+    "pass(word|wd|phrase)|pwd|token$|secret|(?<!ssl)key(_content)?$|authorization|base64",
+    re.IGNORECASE,
 )
 # The options of drivers that choose which rows are read.
 PLACE_OPTIONS = {

@@ -55,6 +55,10 @@ class Census:
         rows = self._rows_by_key(0)
         return {day: rows[day] for day in period.days()}
 
+    def feature_levels(self, feature: str) -> RowsByLevel:
+        by_group = self.levels[feature]
+        return add_levels(by_group, by_group.keys())
+
     def segment_levels(self, segment: str) -> RowsByLevel:
         rows = self._rows_by_key(1 + self.segments.index(segment))
         return RowsByLevel(self.total, defaultdict(int, rows))

@@ -25,7 +25,8 @@ def test_check_and_the_first_night_prove_it_and_later_nights_do_not(bank, querie
     for command, is_proved in (("check",), True), (night, True), (night, False):
         queries.clear()
         proof.proved.clear()
-        bank.cli(*command)
+        said = " ".join(bank.cli(*command).out.split())
+        assert ("counts the test values correctly" in said) == (command == ("check",))
         assert bool(proofs(queries)) == is_proved
     assert bank.history("SELECT model FROM psi_proofs") == [("txn",)]
 

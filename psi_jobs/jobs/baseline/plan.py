@@ -32,7 +32,7 @@ class BaselinePlan:
     """A baseline that has passed every check that needs no reading of numbers."""
 
     census: Census
-    features: dict[str, Feature]  # by their names in the model; each has its name in `source`
+    features: dict[str, Feature]  # by their names in the model; each has its name in the census
     segments: list[str]
     unselected: list[str]
     unmonitored: dict[str, ColumnType]

@@ -9,7 +9,6 @@ from psi_jobs.domain.columns import ColumnType
 from psi_jobs.screening.numeric_text import what_text_holds
 from psi_jobs.screening.people import holds_people
 from psi_jobs.warehouse.census import Census
-from psi_jobs.warehouse.counting import add_levels
 from psi_jobs.warehouse.profile import LevelProfile, profile_of
 
 
@@ -42,10 +41,8 @@ def screen_levels(
             found.people.append(name)
 
     for name, feature in categorical.items():
-        by_group = census.levels[feature.name]
-        profile = profile_of(
-            source, feature.name, feature.type, add_levels(by_group, by_group), period
-        )
+        seen = census.feature_levels(feature.name)
+        profile = profile_of(source, feature.name, feature.type, seen, period)
         is_open_to_it = feature.type is ColumnType.TEXT and not model.binning_of(name).kind
         screen(name, profile, is_open_to_it and name not in segments)
     for name, column in zip(segments, census.segments, strict=True):

@@ -160,6 +160,7 @@ def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> s
     features = [feature for name, feature in chosen.features.items() if model.monitors(name)]
     unmonitored = {n: holds for n, holds in chosen.unmonitored.items() if model.monitors(n)}
     notes += [*read_from_text(features), *omissions(unmonitored, chosen.privacy)]
+    notes.append("The warehouse counts the test values correctly.")
     lines = [" ".join([f"{plural(len(features), 'feature')}.", *notes])]
     if not is_quick:
         lines += rehearse(model, baseline, its_days) if baseline and its_days else [NO_DAYS]

@@ -53,7 +53,6 @@ def _types_by_values(source: Source, names: list[str]) -> dict[str, ColumnType]:
         # No period can be spelt until the time's own type is known.
         source.columns |= types_of_values(warehouse, source.select(None), [time])
     found = types_of_values(warehouse, source.select(recent), names)
-    unseen = (
-        dict.fromkeys((name for name in names if name != time), ColumnType.EMPTY) if recent else {}
-    )
-    return unseen | found
+    if not recent:
+        return found
+    return {name: ColumnType.EMPTY for name in names if name != time} | found
