@@ -91,8 +91,9 @@ def plan_level_query(grouping: Grouping, types: Mapping[str, ColumnType]) -> Que
         partition_by=day_and_feature(totals), order_by=[totals.c.once.desc(), totals.c.total.desc()]
     )
     placed = sa.select(*totals.c, place.label("place")).subquery("psi_places")
-    has_no_room = (placed.c.once == one) & (placed.c.place > integer(MOST_LEVELS))
-    too_few = sa.func.max(sa.case((has_no_room, placed.c.total), else_=zero))
+    is_first_left_out = (placed.c.once == one) & (placed.c.place == integer(MOST_LEVELS + 1))
+    # A sum of one row. MariaDB would work out a MAX afresh for every row.
+    too_few = sa.func.sum(sa.case((is_first_left_out, placed.c.total), else_=zero))
     too_few_rows = too_few.over(partition_by=day_and_feature(placed)).label("too_few")
     ranked = sa.select(*placed.c, too_few_rows).subquery("psi_ranks")
     is_kept = ranked.c.psi_v1.is_(None) | (ranked.c.total > ranked.c.too_few)
