@@ -114,7 +114,8 @@ def mariadb():
     """Its port. The default collation ignores case and trailing spaces."""
     install, server = program("mariadb-install-db"), program("mariadbd")
     with tempfile.TemporaryDirectory(prefix="psi-mariadb-") as folder:
-        common = ["--no-defaults", f"--datadir={folder}/data"]
+        # A server that starts deletes the temporary tables in its tmpdir, whoever made them.
+        common = ["--no-defaults", f"--datadir={folder}/data", f"--tmpdir={folder}"]
         common += ["--user=root"] if os.geteuid() == 0 else []
         login = ["--auth-root-authentication-method=normal", "--skip-name-resolve"]
         subprocess.run([install, *common, *login], check=True, capture_output=True)

@@ -62,7 +62,8 @@ def mariadb(certificates):
     """USER needs TLS, a password and a client certificate."""
     install, server = servers.program("mariadb-install-db"), servers.program("mariadbd")
     with tempfile.TemporaryDirectory(prefix="psi-mariadb-") as folder:
-        common = ["--no-defaults", f"--datadir={folder}/data", "--skip-name-resolve"]
+        common = ["--no-defaults", f"--datadir={folder}/data", f"--tmpdir={folder}"]
+        common += ["--skip-name-resolve"]
         common += ["--user=root"] if os.geteuid() == 0 else []
         setup = [install, *common, "--auth-root-authentication-method=normal"]
         subprocess.run(setup, check=True, capture_output=True)
