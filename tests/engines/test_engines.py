@@ -13,7 +13,7 @@ import psi_jobs
 from psi_jobs.warehouse import count_levels, sampling
 from psi_jobs.warehouse.engines import engine_for
 from psi_jobs.warehouse.engines.base import Engine
-from tests.support.bank import Bank, counts, day
+from tests.support.bank import Bank, Done, counts, day
 from tests.support.hard_columns import KNOWN_VALUES, OVERRIDES, awkward, hard_columns, levels
 
 # The catalogue, a query for no rows, and a look at the first few.
@@ -575,3 +575,16 @@ def test_postgres_counts_many_categoricals_on_two_workers(tmp_path, postgres, qu
     bank.model["segments"] = segments
     assert_like_numpy(bank.run(), pairs)
     assert [query for query in queries if "GROUPING SETS" in query and "EXPLAIN" not in query]
+
+
+def test_clickhouse_without_a_server_and_with_columns_named_like_labels(tmp_path, clickhouse):
+    bank = Bank(tmp_path, clickhouse)
+    bank.settings["warehouse"] = "clickhouse://?interface=chdb"
+    values = "number % 7 AS v1, intDiv(number, 2) % 5 + 50 * (number % 2) AS v0"
+    bank.model["query"] = (
+        f"SELECT toDate('{day(0)}') + number % 2 AS day, {values} FROM numbers(4000)"
+    )
+    bank.write()
+    # In a process of its own, because chDB keeps its engine for as long as that lives.
+    out, err = bank.process("run", "--json", "--date", day(1)).communicate()
+    assert Done(0, out, err).statuses == {"v1": "stable", "v0": "critical"}

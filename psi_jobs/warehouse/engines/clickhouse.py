@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 from uuid import uuid4
@@ -10,6 +11,7 @@ from uuid import uuid4
 import numpy as np
 import sqlalchemy as sa
 
+from psi_jobs.config.connections import unless_in_url
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.errors import ConfigError
 from psi_jobs.stats.cells import cells_from_below, padded_cuts
@@ -32,7 +34,6 @@ class ClickHouse(Engine):
 
     default_driver = "clickhousedb"
     extra = "clickhouse"
-    connect_args: ClassVar[ConnectArgs] = {"send_receive_timeout": 86_400}  # the limit is ours
     # These keep a NULL, where CAST would refuse it.
     double = "toFloat64({})"
     double_from: ClassVar[dict[ColumnType, str]] = {
@@ -68,6 +69,12 @@ class ClickHouse(Engine):
         if url.drivername not in ("clickhouse", "clickhousedb") or "protocol" in url.query:
             raise ConfigError("Write ClickHouse's URL as clickhouse://host/db?secure=true for TLS.")
         return super().locate(url, folder)
+
+    @contextmanager
+    def opening(self, url: sa.URL, folder: Path) -> Iterator[tuple[sa.URL, ConnectArgs]]:
+        """Over HTTP, the driver would give up after five minutes, whatever our own limit is."""
+        is_embedded = url.query.get("interface") == "chdb" or not url.host
+        yield url, {} if is_embedded else unless_in_url({"send_receive_timeout": 86_400}, url)
 
     def for_connection(self, connection: sa.Connection) -> Engine:
         connected = type(self)()
