@@ -6,6 +6,7 @@ from copy import deepcopy
 from functools import cache
 
 import pytest
+from duckdb import connect
 
 from psi_jobs.domain.periods import yesterday
 from tests.conftest import skip_if_not_installed
@@ -14,6 +15,14 @@ from tests.support.bank import CRITICAL, Bank, day
 from tests.support.servers import running, wait_until
 
 AWKWARD_NAME = "a'b\"; touch pwned $(touch pwned) {{ 6 * 7 }}"
+
+
+@pytest.fixture
+def duckdb(duckdb):
+    """Beside Airflow 3.2 is the oldest DuckDB that we allow, so the file is in its format."""
+    with connect() as connection:
+        connection.execute(f"ATTACH '{duckdb.path}' (STORAGE_VERSION 'v1.5.0')")
+    return duckdb
 
 
 @pytest.fixture(scope="module")
