@@ -23,7 +23,7 @@ from psi_jobs.config.method import Monitoring
 from psi_jobs.config.notify import NotifyUrls
 from psi_jobs.config.secrets import conceal_in_query
 from psi_jobs.config.urls import DatabaseUrl
-from psi_jobs.config.warehouse import ConnectArgs, WarehouseAddress, refuse_unusable_connect_args
+from psi_jobs.config.warehouse import DriverOptions, WarehouseAddress, refuse_unusable_connect_args
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import DAY, Period
@@ -48,7 +48,7 @@ class Rows(Section):
     table: Name | None = Field(None, description="A table or view: name, or schema.name.")
     query: Select | None = Field(None, description="A SELECT, instead of `table`.")
     warehouse: DatabaseUrl | None = Field(None, description="Instead of the project's warehouse.")
-    connect_args: ConnectArgs = Field({})
+    connect_args: DriverOptions = Field({})
     time_column_zone: Zone | None = Field(
         None, description="The zone of timestamps stored without one; default, `timezone`."
     )

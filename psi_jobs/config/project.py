@@ -14,7 +14,7 @@ from psi_jobs.config.model import Model
 from psi_jobs.config.notify import NotifyUrls
 from psi_jobs.config.schedule import ScheduleSettings
 from psi_jobs.config.urls import DatabaseUrl, HistoryUrl
-from psi_jobs.config.warehouse import ConnectArgs, WarehouseAddress, refuse_unusable_connect_args
+from psi_jobs.config.warehouse import DriverOptions, WarehouseAddress, refuse_unusable_connect_args
 from psi_jobs.errors import ConfigError, UsageError
 from psi_jobs.phrases import suggestion
 
@@ -56,7 +56,7 @@ class Project(RuntimeSettings):
     """A whole configuration: the settings, the warehouse and the models."""
 
     warehouse: DatabaseUrl = Field(description="A SQLAlchemy URL, or airflow:<conn_id>.")
-    connect_args: ConnectArgs = Field({})
+    connect_args: DriverOptions = Field({})
     query_timeout_seconds: float = Field(1800, gt=0, description="The limit for one query.")
     catch_up_days: int = Field(
         14, ge=0, le=limits.LOOK_BACK_DAYS, description="Missed days that a night makes up."

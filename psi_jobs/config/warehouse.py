@@ -10,7 +10,7 @@ from psi_jobs.config.fields import Mistake
 from psi_jobs.config.secrets import conceal_in_options
 from psi_jobs.config.urls import AIRFLOW
 
-ConnectArgs = Annotated[
+DriverOptions = Annotated[
     dict[str, Any],
     AfterValidator(conceal_in_options),
     Field(description="Options for the driver of the `warehouse` beside it, such as a key file."),

@@ -71,23 +71,23 @@ class Census:
 
 
 def take_census(
-    source: Source, period: Period | None, segments: Sequence[str], of_any_kind: Iterable[Feature]
+    source: Source, period: Period | None, segments: Sequence[str], features: Iterable[Feature]
 ) -> Census:
-    """A feature with too many levels to hold for each day costs a second read."""
+    """Numeric features are passed over. One with too many levels to hold by day is read again."""
     found = [source.find(name, "segments") for name in segments]
-    features = {feature.name: feature for feature in of_any_kind if not feature.is_numeric}
+    categorical = {feature.name: feature for feature in features if not feature.is_numeric}
 
     def read() -> Census:
         census = Census(source, period, found)
         whole = Grouping(source, period, False, found)
-        groups = _groups_in_first_rows(whole) if found and features else 1
+        groups = _groups_in_first_rows(whole) if found and categorical else 1
         if period is None or period.length == 1:
-            cells, levels = tally(whole, features.values())
+            cells, levels = tally(whole, categorical.values())
             census.rows = dated(rows_by_group(cells), period)
-            census.levels = {name: dated(levels.get(name, {}), None) for name in features}
+            census.levels = {name: dated(levels.get(name, {}), None) for name in categorical}
             return census
-        _count_days(census, period, features, days_that_fit(groups * len(features)))
-        if rest := [one for name, one in features.items() if name not in census.levels]:
+        _count_days(census, period, categorical, days_that_fit(groups * len(categorical)))
+        if rest := [one for name, one in categorical.items() if name not in census.levels]:
             cells, levels = tally(whole, rest)
             if dated(rows_by_group(cells), None) != undated(census.rows):
                 raise TornRead
@@ -129,7 +129,7 @@ def _count_days(
                 seen.levels = defaultdict(int, zip(shared, seen.levels.values(), strict=True))
                 held[name] += COUNTS_A_GROUP + len(seen.levels)
             daily[name] |= dated(by_group, part)
-            # Which levels are told apart then depends on how many days are counted together.
+            # Once rare levels are folded, the days no longer add up to the whole baseline.
             is_folded = any(sum(seen.levels.values()) < seen.rows for seen in by_group.values())
             if is_folded or len(distinct[name]) > MOST_LEVELS:
                 let_go(name)

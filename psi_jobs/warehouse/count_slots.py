@@ -20,9 +20,8 @@ def count_slots(grouping: Grouping, features: Sequence[NumericColumn]) -> GroupC
         for row in warehouse.rows(plan_slot_query(grouping, features[first : first + size])):
             position, slot, count = row[grouping.width :]
             at = first + position
-            cells[grouping.group_of(row)][starts[at] + cell_of_slot(slot, features[at].cuts)] += (
-                count
-            )
+            cell = starts[at] + cell_of_slot(slot, features[at].cuts)
+            cells[grouping.group_of(row)][cell] += count
     return dict(cells)
 
 

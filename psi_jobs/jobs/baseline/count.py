@@ -28,11 +28,12 @@ def count_baseline(
 ) -> Counted:
     """The `known` cells came from reading all of a feature's values, and may spare a scan."""
     categorical = {name: one for name, one in counting.features.items() if not one.bins}
-    levels = counts_by_day(counting._replace(features=categorical), census.whole)[None]
-    kept = days_to_keep(census.period, len(levels) * len(counting.features)) if wants_days else None
+    # This fixes the segments and the levels that each day is counted by.
+    so_far = counts_by_day(counting._replace(features=categorical), census.whole)[None]
+    kept = days_to_keep(census.period, len(so_far) * len(counting.features)) if wants_days else None
     days: dict[date, Counts] = {}
     if kept and not are_too_few(census.daily_rows(kept).values()):
-        cells, days = _count_by_day(census, counting._replace(baseline=levels), kept)
+        cells, days = _count_by_day(census, counting._replace(baseline=so_far), kept)
         known = {}
     else:
         known = {} if counting.segments else known
