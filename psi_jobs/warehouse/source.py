@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import sqlalchemy as sa
 
-from psi_jobs.config.model import LongLayout
+from psi_jobs.config.rows import LongLayout
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import Period

@@ -8,7 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from psi_jobs.config import limits
-from psi_jobs.config.model import LongLayout
+from psi_jobs.config.rows import LongLayout
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.fit import Values

@@ -13,7 +13,7 @@ from sqlglot import exp
 from sqlglot.optimizer.annotate_types import annotate_types
 from sqlglot.optimizer.qualify import qualify
 
-from psi_jobs.config.model import LongLayout
+from psi_jobs.config.rows import LongLayout
 from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.method import Binning
