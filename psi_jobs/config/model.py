@@ -22,7 +22,7 @@ from psi_jobs.config.notify import NotifyUrls
 from psi_jobs.config.rows import BaselineRows, Rows
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.names import find_name
-from psi_jobs.domain.periods import DAY, Period
+from psi_jobs.domain.periods import DAY, Cadence, Period
 
 Cutoffs = Annotated[Many[float | tuple[float, float]], Field(max_length=limits.CUTOFFS)]
 
@@ -34,6 +34,15 @@ class Recipients(Section):
     critical_to: Addresses = Field([], description="Extra readers, for critical alerts only.")
 
 
+class Outcome(Section):
+    """What became of each case, once it was investigated."""
+
+    column: Name = Field(description="Holds yes or no, or NULL for a case not investigated.")
+    matures_days: int = Field(
+        ge=0, le=limits.MATURING_DAYS, description="Days until a day's outcomes are all known."
+    )
+
+
 class Model(Rows, Monitoring):
     """One monitored model."""
 
@@ -41,6 +50,9 @@ class Model(Rows, Monitoring):
     time_column: Name = Field(description="Says which day a row belongs to.")
     baseline: BaselineRows
     score: Name | None = Field(None, description="The model's output, reported first.")
+    outcome: Outcome | None = Field(None, description="Shows whether the score still works.")
+    weight: Name | None = Field(None, description="Says how many rows each row stands for.")
+    cadence: Cadence = Field("daily", description="How often the model scores.")
     window_days: int = Field(1, ge=1, le=limits.WINDOW_DAYS, description="Days in a period.")
     lag_days: int = Field(
         0, ge=0, le=limits.LOOK_BACK_DAYS, description="Days by which the load runs behind."
@@ -71,6 +83,17 @@ class Model(Rows, Monitoring):
             raise ValueError("give either `table` or `query`.")
         if self.score and self.features and not find_name(self.score, self.features):
             self.features = [self.score, *self.features]
+        if self.cadence != "daily" and self.window_days > 1:
+            raise Mistake(f"a {self.cadence} model has no window. Remove it.", "window_days")
+        if self.outcome and not self.score:
+            raise Mistake("needs `score`, as outcomes are counted in its bands.", "outcome")
+        in_use = [*self.segments, self.time_column, *(name for _, name in self.named_features())]
+        for setting, column in self.side_columns.items():
+            if find_name(column, in_use):
+                raise Mistake(
+                    f"{column!r} cannot also be a feature, a segment or the time.", setting
+                )
+            in_use.append(column)
         for key, name in self.named_features():
             if key[0] in ("score", "cutoffs") and not self.monitors(name):
                 raise Mistake(f"{name!r} is left out by `exclude` or `features`.", *key)
@@ -88,6 +111,15 @@ class Model(Rows, Monitoring):
         for key in ("cutoffs", "overrides", "importance"):
             for name in getattr(self, key):
                 yield (key, name), name
+
+    @property
+    def side_columns(self) -> dict[str, str]:
+        """The columns that say something about a case and are never features, by their keys."""
+        named = {"weight": self.weight, "outcome": self.outcome and self.outcome.column}
+        return {key: column for key, column in named.items() if column}
+
+    def monitors(self, column: str) -> bool:
+        return super().monitors(column) and not find_name(column, self.side_columns.values())
 
     def binning_of(self, feature: str | None) -> Binning:
         binning = super().binning_of(feature)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 DAY = timedelta(days=1)
+
+Cadence = Literal["daily", "weekly", "monthly"]
 
 
 class Period(NamedTuple):

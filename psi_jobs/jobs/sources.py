@@ -75,7 +75,7 @@ def baseline_source(
     with open_warehouse(address, project.folder, timeout) as warehouse, ExitStack() as stack:
         if file:
             layout_columns = filter(None, dict(model.long).values()) if model.long else ()
-            names = {*model.segments, *layout_columns}
+            names = {*model.segments, *model.side_columns.values(), *layout_columns}
             types = {n: kind for n, kind in live.columns.items() if find_name(n, names)}
             types |= {name: kind for name, kind in features.items() if model.monitors(name)}
             time_column = settings.time_column if baseline.period else None

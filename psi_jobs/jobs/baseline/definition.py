@@ -31,6 +31,7 @@ def definition_of(project: Project, model: Model) -> dict[str, Any]:
         "period": baseline.period and str(baseline.period),
         "time_column": (baseline.time_column or model.time_column).casefold(),
         "time_column_zone": baseline.time_column_zone or model.time_column_zone,
+        "weight": model.weight and model.weight.casefold(),
         "timezone": project.timezone,
         "long": layout and layout.model_dump(exclude_none=True),
     }
