@@ -35,6 +35,7 @@ def model_source(
         model.time_column_zone,
         model.long,
         recent,
+        model.cadence,
     )
     connect = keeper.open if keeper else open_warehouse
     with connect(

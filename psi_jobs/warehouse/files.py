@@ -29,6 +29,8 @@ _NO_VALUE = ["", "null", "\\n", "na", "n/a", "#n/a", "none"]
 _SHAPE_ADVICE = "Every line must have as many cells as the line that names the columns."
 _THOUSANDS_OR_DECIMALS = r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$"
 _ISO_DAY = r"\d{4}[-/]\d\d?[-/]\d\d?"
+_MONTH = r"^((?:19|20)\d\d)[-/]?(0[1-9]|1[0-2])(?:\.0*)?$"
+_EPOCH = r"^\d{9,}(\.\d*)?$"
 
 
 class ColumnReading(NamedTuple):
@@ -149,9 +151,20 @@ def _typed(text: Expression, live: ColumnType, decimal: str | None) -> ColumnRea
 
 def _time(warehouse: Warehouse, rows: sa.FromClause, cell: Expression) -> ColumnReading:
     text = sa.func.trim(cell)
-    patterns = r":.*(Z|UTC|[+-]\d\d(:?\d\d)?)$", r":\d\d"
+    patterns = r":.*(Z|UTC|[+-]\d\d(:?\d\d)?)$", r":\d\d", _MONTH, _EPOCH
     probes = (sa.func.bool_or(sa.func.regexp_matches(text, pattern)) for pattern in patterns)
-    has_zone, has_time = warehouse.rows(sa.select(*probes).select_from(rows))[0]
+    has_zone, has_time, has_month, has_epoch = warehouse.rows(sa.select(*probes).select_from(rows))[
+        0
+    ]
+    # These two are then read as they would be in a table, which refuses what is in doubt.
+    if has_month:
+        month = sa.func.regexp_replace(text, _MONTH, r"\1\2")
+        value = sa.case((sa.func.regexp_matches(text, _MONTH), month))
+        return ColumnReading(value, "not a month such as 202603 or 2026-03, as other rows are.")
+    if has_epoch:
+        is_whole_length = sa.func.regexp_matches(text, f"{_EPOCH}|^(0|-1)(\\.0*)?$")
+        value = sa.case((is_whole_length, Snippet("TRY_CAST({} AS DOUBLE)", text)))
+        return ColumnReading(value, "not a time since 1970 with all its digits, as other rows are.")
     cast = "TIMESTAMPTZ" if has_zone else "TIMESTAMP" if has_time else "DATE"
     dashed = sa.func.regexp_replace(text, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
     is_iso = sa.func.regexp_matches(dashed, f"^{_ISO_DAY}")

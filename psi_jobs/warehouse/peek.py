@@ -1,5 +1,6 @@
 """Look at a few values, where a column's type does not say what it holds or how it spells a day."""
 
+import math
 from collections.abc import Sequence
 from datetime import date, datetime
 from decimal import Decimal
@@ -13,6 +14,13 @@ from psi_jobs.warehouse.day_filter import ISO_TIME
 from psi_jobs.warehouse.sql import Query, column
 
 ROWS = 100
+# Besides 1 and less, these stand for "no time" in a column of numbers: the first and the last day
+# or month as a key, the ends of 32 bits, the last second of 9999, and nothing but nines.
+_FILLERS = (
+    *(190001, 197001, 999912, 19000101, 19700101, 99991231),
+    *(2**31 - 1, 2**32 - 1, 253402300799, 253402300799000, 253402300799999),
+    *(10**digits - 1 for digits in (6, 8, 10, 13)),
+)
 TYPE_BY_PYTHON_TYPE = {
     bool: ColumnType.BOOLEAN,
     int: ColumnType.INTEGER,
@@ -29,6 +37,29 @@ def first_value(warehouse: Warehouse, rows: Query, name: str) -> Any:
     value = column(name)
     found = warehouse.rows(rows.add_columns(value).where(value.is_not(None)).limit(1))
     return found[0][0] if found else None
+
+
+def first_time(warehouse: Warehouse, rows: Query, name: str, holds: ColumnType) -> Any:
+    """Like `first_value`, but a filler such as 0 or -1 is returned only if there is no other."""
+    found, sql = first_value(warehouse, rows, name), warehouse.sql
+    if found is None or not _is_filler(found):
+        return found
+    number, text = sql.double(column(name)), column(name)
+    fillers = [sql.number(filler) for filler in _FILLERS]
+    is_real_number = sa.and_(number > sql.number(1), sql.is_finite(number), number.not_in(fillers))
+    is_real_text = (text > "1901") & (text < "21")
+    is_real = is_real_number if holds.is_number else is_real_text
+    if sql.engine.text_instant:  # there any column may hold any type
+        is_real = is_real_number | is_real_text
+    return first_value(warehouse, rows.where(is_real), name) or found
+
+
+def _is_filler(value: Any) -> bool:
+    try:
+        number = float(str(value).strip() or 0)
+    except ValueError:
+        return False
+    return not 1 < number < math.inf or number in _FILLERS
 
 
 def types_of_values(

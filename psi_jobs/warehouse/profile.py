@@ -14,6 +14,7 @@ from psi_jobs.warehouse.sql import column
 
 SAMPLE_VALUES = 1_000_000
 SAMPLE_ROWS = 20_000
+_LIKELY_DAYS = Period(date(1981, 1, 1), date(2099, 12, 31))  # without fillers such as 0 or 99991231
 
 
 class LevelProfile(NamedTuple):
@@ -25,11 +26,11 @@ class LevelProfile(NamedTuple):
 
 
 def days_spanned(source: Source) -> Period | None:
-    time = column(source.find(source.settings.time_column, "time_column"))
-    ends = source.warehouse.rows(source.select(None, sa.func.min(time), sa.func.max(time)))[0]
-    if ends[0] is None:
-        return None
-    return Period(*(date.fromisoformat(str(end).replace("-", "")[:8]) for end in ends))
+    name = source.find(source.settings.time_column, "time_column")
+    is_spelt = source.columns[name].is_number or source.columns[name] is ColumnType.TEXT
+    first, last = sa.func.min(column(name)), sa.func.max(column(name))
+    ends = source.warehouse.rows(source.select(_LIKELY_DAYS if is_spelt else None, first, last))[0]
+    return None if ends[0] is None else Period(*map(source.day_filter.day_of, ends))
 
 
 def some_values(source: Source, names: list[str], period: Period) -> dict[str, list[Any]]:

@@ -13,14 +13,14 @@ import sqlalchemy as sa
 from psi_jobs.config.rows import LongLayout
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.names import find_name
-from psi_jobs.domain.periods import Period
+from psi_jobs.domain.periods import Cadence, Period
 from psi_jobs.domain.precision import Precision
 from psi_jobs.errors import PsiError
 from psi_jobs.phrases import suggestion
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.connection import Warehouse
-from psi_jobs.warehouse.day_filter import DayFilter, keyed_during, make_day_filter
-from psi_jobs.warehouse.peek import first_value
+from psi_jobs.warehouse.day_filter import Calendar, DayFilter, keyed_during, make_day_filter
+from psi_jobs.warehouse.peek import first_time, first_value
 from psi_jobs.warehouse.sql import Expression, Query, Sql, choose, column
 
 if TYPE_CHECKING:
@@ -44,6 +44,11 @@ class SourceSettings(NamedTuple):
     stored_zone: str | None = None
     long: LongLayout | None = None
     recent: Period | None = None  # where to look, if values must show what a column holds
+    cadence: Cadence = "daily"  # only a monthly model's time may be a month
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.timezone, self.stored_zone, self.cadence)
 
 
 @dataclass
@@ -81,8 +86,7 @@ class Source(ABC):
                 column(name),
                 self.columns[name],
                 lambda: self._example_time(name),
-                self.settings.timezone,
-                self.settings.stored_zone,
+                self.settings.calendar,
             )
         except ValueError as advice:
             raise self.config_error_for("time_column", f"{name!r} {advice}") from None
@@ -91,12 +95,13 @@ class Source(ABC):
         """All the rows are searched only if the recent days have none."""
         rows, recent = sa.select().select_from(self.relation), self.settings.recent
         engine, holds = self.warehouse.engine, self.columns[name]
-        is_recent = keyed_during(engine, column(name), holds, recent) if recent else None
+        calendar = self.settings.calendar
+        is_recent = keyed_during(engine, column(name), holds, recent, calendar) if recent else None
         if is_recent is not None:
             found = first_value(self.warehouse, rows.where(is_recent), name)
             if found is not None:
                 return found
-        return first_value(self.warehouse, rows, name)
+        return first_time(self.warehouse, rows, name, holds)
 
     def select(self, period: Period | None, *entries: Expression) -> Query:
         """Select from the period's rows, or from all of them."""

@@ -205,6 +205,10 @@ STORED_AS = {
     "digits": lambda moment: f"{moment.astimezone(LONDON):%Y%m%d}",
     "text": lambda moment: f"{moment.astimezone(LONDON):%Y-%m-%d}",
     "text_time": lambda moment: f"{moment.astimezone(LONDON):%Y-%m-%d %H:%M:%S}",
+    "seconds": lambda moment: int(moment.timestamp()),
+    "fractions": lambda moment: moment.timestamp(),
+    "decimals": lambda moment: Decimal(int(moment.timestamp() * 100)) / 100,
+    "milliseconds": lambda moment: int(moment.timestamp() * 1000),
 }
 
 
@@ -228,7 +232,7 @@ def test_days_follow_the_time_zone_through_clock_changes(each):
     }
 
 
-@pytest.mark.parametrize("value", ["01/02/2026", 1_769_904_000])
+@pytest.mark.parametrize("value", ["01/02/2026", 2026020114, 1_769_904_000_000_000])
 def test_a_time_in_doubt_is_refused(each, value):
     each.store({"day": [value] * 3, "x": [1, 2, 3]})
     done = each.run(exits=2)
