@@ -14,19 +14,24 @@ from psi_jobs.cli.output import (
     say,
     signal_cell,
 )
-from psi_jobs.domain.results import Verdict
+from psi_jobs.domain.bin_table import BinTable
+from psi_jobs.domain.results import Status, Verdict
 from psi_jobs.domain.usual import LEAST_DAYS, LearntFrom
-from psi_jobs.phrases import listing
+from psi_jobs.phrases import listing, plural
 
 if TYPE_CHECKING:
     from psi_jobs.jobs.review.explain import Explanation
+    from psi_jobs.jobs.review.recent_change import RecentChange
 
 
 def explain(
     model: ModelName,
     feature: Annotated[str, typer.Argument(help="The feature's name.")],
     day: Annotated[
-        date | None, day_option("--date", "The period's last day. Default: the latest.")
+        date | None,
+        day_option(
+            "--date", "The period's last day, or any day of a week or month. Default: the latest."
+        ),
     ] = None,
     segment: Annotated[str, typer.Option(help="One segment, such as region=north.")] = "",
     sql: Annotated[
@@ -92,6 +97,11 @@ def _print_working(found: "Explanation") -> None:
         say(f"{lead.sentence} Likely cause: {lead.cause.wording}.")
     for problem in found.problems:
         say(f"{problem.key.kind}{', but usual' * problem.is_usual}: {problem.message}")
+    if found.recent:
+        say()
+        say("For information, as these raise nothing:")
+        _print_distances(verdict.bins)
+        _print_recent_change(found.recent)
     if found.segments:
         say()
         print_table(
@@ -134,6 +144,40 @@ def _print_signal(found: "Explanation") -> None:
     )
     if limits.set_aside:
         say(f"Days set aside: {listing(list(map(str, limits.set_aside)), 20)}")
+
+
+def _print_distances(bins: BinTable) -> None:
+    from psi_jobs.stats.distances import jensen_shannon_distance, largest_cumulative_gap
+
+    say(f"Jensen–Shannon distance {jensen_shannon_distance(bins):.6f} (base 2, from 0 to 1)")
+    gap = largest_cumulative_gap(bins)
+    if gap is None:
+        is_levels = {"level", "other"} & set(bins.kinds)
+        why = "levels have no order" if is_levels else "it needs two bins, and numbers on each side"
+        say(f"Largest cumulative gap: none, as {why}.")
+        return
+    where = (
+        f", up to and including the bin {gap.last_bin}: {gap.baseline_share:.2%} of the baseline "
+        f"and {gap.current_share:.2%} of the period"
+    )
+    left_out = " Missing and special values have no order, and are left out of the shares."
+    is_partial = bool({"missing", "special"} & set(bins.kinds))
+    say(f"Largest cumulative gap {gap.size:.6f}{where * bool(gap.size)}.{left_out * is_partial}")
+
+
+def _print_recent_change(recent: "RecentChange") -> None:
+    earlier, stored_days, verdict = recent
+    title = f"PSI against the {earlier.length} days before, {earlier}"
+    if verdict.status is Status.ERROR:
+        say(f"{title}: none. {verdict.note}")
+        return
+    if not stored_days:
+        say(f"{title}: none, as history has none of those days on this baseline's bins.")
+        return
+    held = f"History has {stored_days} of those days, with {plural(verdict.baseline_rows, 'row')}."
+    bound = f" (noise bound {verdict.bound:.6f})" if verdict.bound else ""
+    note = f" Note that {verdict.note}." if verdict.note and verdict.bins else ""
+    say(f"{title}: {psi_cell(verdict.psi, 6) or 'none'}{bound}. {held}{note}")
 
 
 def _print_bins(verdict: Verdict) -> None:

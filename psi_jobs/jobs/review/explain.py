@@ -19,6 +19,7 @@ from psi_jobs.history.opening import open_history
 from psi_jobs.history.results import of_features
 from psi_jobs.jobs.baseline.fit import fit_features
 from psi_jobs.jobs.review.models import reviewable
+from psi_jobs.jobs.review.recent_change import RecentChange, recent_change
 from psi_jobs.jobs.sources import baseline_source, model_source
 from psi_jobs.phrases import suggestion
 from psi_jobs.stats.judge import judge
@@ -48,6 +49,7 @@ class Explanation:
     result: Result
     segments: list[Result] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    recent: RecentChange | None = None  # a result without a PSI has none
 
     @property
     def feature(self) -> Feature:
@@ -64,7 +66,7 @@ def explain(
     with open_history(project, create=False) as history:
         (model,) = reviewable(project, history, [model_name])
         if day:
-            header = measurements.header_on(history, model.name, day)
+            header = measurements.header_on(history, model.name, model.period(day).end)
         else:
             header = measurements.latest_with_rows(history, model.name)
         if header is None or header.baseline_id is None:
@@ -75,20 +77,23 @@ def explain(
             baseline = replace(baseline, usual=limits)
         feature = find_name(name, baseline.features) or name
         measured = measurements.load(history, header, of_features([feature]))
-    results = {result.segment: result for result in measured.results}
-    if not results:
-        raise UsageError(
-            f"{model.name} has no result for {name!r}. {suggestion(name, baseline.features)}"
-        )
-    if segment not in results:
-        raise UsageError(
-            f"There is no segment {segment!r}. {suggestion(segment, filter(None, results))}"
-        )
+        results = {result.segment: result for result in measured.results}
+        if not results:
+            raise UsageError(
+                f"{model.name} has no result for {name!r}. {suggestion(name, baseline.features)}"
+            )
+        if segment not in results:
+            raise UsageError(
+                f"There is no segment {segment!r}. {suggestion(segment, filter(None, results))}"
+            )
+        chosen, recent = results[segment], None
+        if chosen.verdict.psi is not None:
+            recent = recent_change(history, model, baseline, header, chosen)
     others = [result for result in measured.results if result.segment and not segment]
     problems = [
         p for p in measured.problems if p.key.feature == feature and (p.is_certain or p.is_usual)
     ]
-    return Explanation(model, measured.period, baseline, results[segment], others, problems)
+    return Explanation(model, measured.period, baseline, chosen, others, problems, recent)
 
 
 def sql_for(project: Project, explanation: Explanation) -> str:

@@ -1,0 +1,58 @@
+"""What `explain` gives besides the working of the PSI."""
+
+import numpy as np
+import pytest
+
+from tests.support.bank import day
+
+
+@pytest.fixture
+def load(empty):
+    """Store days of 200 rows. North has so many `low` amounts in its 100, and south always 50."""
+    empty.model["segments"] = ["region"]
+
+    def load(numbers, low):
+        amounts = np.repeat([1, 2, 1, 2], [low, 100 - low, 50, 50])
+        one_day = {"amount": amounts, "kind": np.where(amounts == 1, "low", "high")}
+        one_day["region"] = np.repeat(["north", "south"], 100)
+        days = {"day": [day(number) for number in numbers for _ in range(200)]}
+        empty.store(days | {name: np.tile(of, len(numbers)) for name, of in one_day.items()})
+
+    return load
+
+
+def test_distances_and_the_days_before(empty, load):
+    load(range(-30, 1), low=50)
+    load(range(1, 15), low=90)
+    empty.run(1)
+    empty.run(14)
+    load([15], low=90)
+    empty.run(15)
+    empty.warehouse.path.unlink()
+    stored = empty.row_counts()
+
+    shown = empty.cli("explain", "txn", "amount").out
+    # P is (.5, .5) and Q (.7, .3). In bits, √(H(.6) − (H(.5) + H(.7)) / 2) = √(.970951 − .940645).
+    assert "Jensen–Shannon distance 0.17408" in shown
+    assert "gap 0.200000, up to and including the bin 1: 50.00% of the baseline and 70.00%" in shown
+    # 14 days of the baseline and 14 nights have (.6, .4): .1 ln(7/6) + .1 ln(4/3) = .044183.
+    assert "28 days before, 2026-01-18 to 2026-02-14: 0.044183" in shown
+    assert "History has 28 of those days, with 5,600 rows." in shown
+
+    # In the north, (.7, .3) became (.9, .1): .2 ln(9/7) + .2 ln 3 = .269985.
+    shown = empty.cli("explain", "txn", "kind", "--segment", "region=north").out
+    assert "2026-02-14: 0.269985" in shown
+    assert "gap: none, as levels have no order" in shown
+    assert empty.row_counts() == stored
+
+    empty.history(f"UPDATE psi_days SET counts = 'x' WHERE day = '{day(3)}'")
+    shown = empty.cli("explain", "txn", "amount").out
+    assert "2026-02-14: none. The day in row" in shown and "Jensen" in shown
+
+
+def test_history_may_have_none_of_the_days_before(empty, load):
+    load([0, 40], low=50)
+    empty.run(40)
+    shown = empty.cli("explain", "txn", "amount").out
+    assert "2026-02-12 to 2026-03-11: none, as history has none of those days" in shown
+    assert "distance 0.000000" in shown and "gap 0.000000.\n" in shown
