@@ -31,6 +31,8 @@ NOTE_FOR_ONLY_BIN = {
 NEARLY_ALL_RARE = 0.99
 NEARLY_ALL_POOLED = "nearly every row is in a level too rare to have a bin"
 NEW_LEVELS_POOLED = "many rows are in new levels, each too rare to have a bin"
+# Each of these notes turns a result that would be stable into an inconclusive one.
+BLIND_SPOTS = (NEARLY_ALL_POOLED, NEW_LEVELS_POOLED)
 
 
 def judge_all(baseline: Baseline, current: Counts, rules: Mapping[str, Rules]) -> list[Result]:

@@ -27,7 +27,7 @@ from psi_jobs.history.usual import UsualHeader
 from psi_jobs.jobs.review.models import reviewable
 from psi_jobs.jobs.review.recount import recount_days
 from psi_jobs.learning import learn_usual
-from psi_jobs.stats.judge import NEARLY_ALL_POOLED, NEW_LEVELS_POOLED, judge, judge_feature
+from psi_jobs.stats.judge import BLIND_SPOTS, judge, judge_feature
 from psi_jobs.stats.signals import with_signals
 
 log = logging.getLogger(__name__)
@@ -185,7 +185,7 @@ def _judged_again(baseline: Baseline, current: Counts, stored: Result) -> Result
 
 def _without_blind_spots(result: Result) -> Result:
     """Release 1.0 called such a result stable."""
-    if result.verdict.note not in (NEARLY_ALL_POOLED, NEW_LEVELS_POOLED):
+    if result.verdict.note not in BLIND_SPOTS:
         return result
     return result._replace(verdict=result.verdict._replace(status=Status.STABLE, note=None))
 
