@@ -12,6 +12,7 @@ from psi_jobs.config.warehouse import DriverOptions, WarehouseAddress, refuse_un
 from psi_jobs.domain.periods import Period
 
 Select = Annotated[str, Field(min_length=1), AfterValidator(conceal_in_query)]
+MOST_ROWS = 10**12  # that a documented baseline may state
 
 
 class LongLayout(Section):
@@ -47,16 +48,25 @@ class Rows(Section):
 
 
 class BaselineRows(Rows):
-    """The baseline's rows: some days of the model's own, or a sample from elsewhere."""
+    """The baseline's rows: some days of the model's own, a sample, or only their counts by bin."""
 
     start: IsoDate | None = Field(None, description="The baseline's first day.")
     end: IsoDate | None = Field(None, description="The baseline's last day, included.")
     file: Name | None = Field(None, description="A CSV, .xlsx or Parquet file, not a table.")
-    decimal: Literal[".", ","] = Field(".", description="The decimal mark in a CSV `file`.")
+    bins: Name | None = Field(None, description="A CSV or .xlsx file of bins and their counts.")
+    rows: int | None = Field(
+        None, ge=1, le=MOST_ROWS, description="The rows behind the shares in `bins`."
+    )
+    decimal: Literal[".", ","] = Field(".", description="The decimal mark in `file` or `bins`.")
     time_column: Name | None = Field(None, description="Instead of the model's time column.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        given = self.model_dump(exclude_defaults=True).keys() if self.bins else set()
+        if unused := sorted(given - {"bins", "rows", "decimal"}):
+            raise Mistake("does not go with `bins`, which has no rows. Remove one.", unused[0])
+        if self.rows and not self.bins:
+            raise Mistake("works only with `bins`.", "rows")
         if sum(map(bool, (self.table, self.query, self.file))) > 1:
             raise ValueError("give only one of `table`, `query` and `file`.")
         if self.file and self.warehouse:
@@ -72,7 +82,12 @@ class BaselineRows(Rows):
     @property
     def is_separate(self) -> bool:
         """Whether the rows come from somewhere other than the model's own table."""
-        return bool(self.table or self.query or self.file or self.warehouse)
+        return bool(self.table or self.query or self.file or self.warehouse or self.bins)
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether there are rows to read. A bins file has only their counts."""
+        return not self.bins
 
     @property
     def period(self) -> Period | None:

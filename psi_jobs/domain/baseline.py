@@ -57,12 +57,17 @@ class BaselineSummary:
     fitted_by: str = ""
     fitted_at: datetime | None = None
 
+    @property
+    def is_documented(self) -> bool:
+        """Whether it came from a bins file, and so has no rows, days or segments."""
+        return "bins" in self.definition.get("source", ())
+
     def columns_with(self, privacy: Privacy) -> list[str]:
         return [name for name, its_own in self.privacy.items() if its_own is privacy]
 
     def __str__(self) -> str:
         source = self.definition["source"]
-        where = source.get("file") or source.get("table") or "a query"
+        where = source.get("bins") or source.get("file") or source.get("table") or "a query"
         return f"version {self.version}: {where}{f', {self.period}' if self.period else ''}"
 
 
