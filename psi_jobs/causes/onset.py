@@ -7,6 +7,7 @@ from typing import NamedTuple
 from psi_jobs.domain.bins import NumericBins
 from psi_jobs.domain.causes import Pace
 from psi_jobs.domain.counts import FeatureCounts, add_feature_counts, rows_in
+from psi_jobs.domain.level_bins import LevelBins
 from psi_jobs.domain.method import Rules
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.judge import judge
@@ -24,7 +25,7 @@ class Onset(NamedTuple):
 
 
 def find_onset(
-    bins: NumericBins | None,
+    bins: NumericBins | LevelBins | None,
     baseline: FeatureCounts,
     days: Mapping[date, FeatureCounts],
     period: Period,

@@ -21,7 +21,7 @@ def cause_among_segments(
     baseline: Baseline, current: Counts, breach: Result, in_breach: list[str], lead: LikelyCause
 ) -> LikelyCause:
     """Refine the `lead` of a whole-population breach, given which segments are `in_breach`."""
-    feature, bins = breach.feature, baseline.features[breach.feature].bins
+    feature, bins = breach.feature, baseline.features[breach.feature].bins_or_levels
 
     def breach_vanishes(before: list[FeatureCounts], after: list[FeatureCounts]) -> bool:
         if not (before and after):

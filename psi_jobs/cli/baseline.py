@@ -46,6 +46,7 @@ def show(
     config: Config = None,
 ) -> None:
     """Show a version's features, with their exact edges or their levels."""
+    from psi_jobs.domain.bins import just_above
     from psi_jobs.domain.counts import WHOLE, LevelCounts
     from psi_jobs.jobs.review.models import every_version
     from psi_jobs.report.omissions import omissions
@@ -67,7 +68,8 @@ def show(
             rows.append((name, "categorical", counts.missing, levels))
         elif bins := feature.bins:
             specials = [f"special {value!r}" for value in bins.specials]
-            edges = ", ".join([*map(repr, bins.edges), *specials])
+            upper_ends = {just_above(end): f"≤ {end!r}" for end in bins.upper_ends}
+            edges = ", ".join([*(upper_ends.get(e, repr(e)) for e in bins.edges), *specials])
             rows.append((name, feature.binning.strategy, counts[-1], edges))
     print_table(("Feature", "Binning", Figures("Missing"), "Edges or levels"), rows)
     if baseline.segments:

@@ -8,8 +8,17 @@ from pydantic import Field, field_validator, model_validator
 
 from psi_jobs.config import limits
 from psi_jobs.config.fields import Many, Mistake, Name, Section
-from psi_jobs.domain.method import AlertOn, Binning, EmptyBins, Rules, Strategy
+from psi_jobs.domain.method import (
+    MIN_LEVEL_SHARE,
+    AlertOn,
+    Binning,
+    Closed,
+    EmptyBins,
+    Rules,
+    Strategy,
+)
 from psi_jobs.domain.names import find_name
+from psi_jobs.domain.precision import DOUBLE_DIGITS, Precision
 
 Probability = Annotated[float, Field(gt=0, lt=1)]
 DEFAULT_EPSILON = {"floor": 1e-4, "additive": 1e-6}
@@ -35,6 +44,13 @@ class Method(Section):
     )
     special_values: Many[float] = Field(
         [], max_length=limits.SPECIAL_VALUES, description="Codes that each get their own bin."
+    )
+    closed: Closed = Field("left", description="Which of its two edges a bin includes.")
+    round: int | None = Field(
+        None, ge=-DOUBLE_DIGITS, le=DOUBLE_DIGITS, description="Decimals to compare values at."
+    )
+    min_level_share: float = Field(
+        MIN_LEVEL_SHARE, ge=0, lt=0.5, description="The share of rows that gives a level a bin."
     )
     empty_bins: EmptyBins = Field("half_count", description="The rule for a bin empty on one side.")
     epsilon: Probability | None = Field(None, description="For `floor` and `additive`.")
@@ -73,8 +89,8 @@ class Override(Method):
 
     @model_validator(mode="after")
     def _levels_have_no_edges(self) -> Self:
-        for key in ("edges", "quantiles", "special_values"):
-            if self.kind == "categorical" and getattr(self, key):
+        for key in ("edges", "quantiles", "special_values", "round"):
+            if self.kind == "categorical" and getattr(self, key) not in (None, []):
                 raise Mistake("does not apply to a categorical feature. Remove it.", key)
         return self
 
@@ -98,6 +114,10 @@ class Monitoring(Method):
                 raise Mistake(f"{message} Set both.", *where, "thresholds")
             if binning.strategy == "custom" and not binning.edges:
                 raise Mistake("`custom` needs `edges`, such as [20, 40, 60].", *where, "binning")
+            for code in binning.special_values:
+                if (rounded := Precision(rounding=binning.rounding).written(code)) != code:
+                    message = f"would turn the special value {code:g} into {rounded:g}."
+                    raise Mistake(f"{message} Keep more decimals.", *where, "round")
         return self
 
     @cached_property
@@ -116,6 +136,9 @@ class Monitoring(Method):
                 tuple(method.edges),
                 tuple(sorted(set(method.special_values))),
                 override.kind if override else None,
+                closed=method.closed,
+                rounding=method.round,
+                min_level_share=method.min_level_share,
             )
             usual = DEFAULT_EPSILON.get(method.empty_bins)
             epsilon = usual and (method.epsilon or usual)

@@ -8,6 +8,7 @@ from typing import Any
 from psi_jobs.domain.bins import NumericBins
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import WHOLE, Counts, counts_of
+from psi_jobs.domain.level_bins import LevelBins
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.precision import EXACT, Precision
@@ -24,7 +25,20 @@ class Feature:
     type: ColumnType
     binning: Binning
     bins: NumericBins | None = None  # None for a categorical feature, and before fitting
-    precision: Precision = EXACT
+    precision: Precision = EXACT  # its columns', to which the binning's rounding is added
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "precision", self.precision.with_rounding(self.binning.rounding))
+
+    @cached_property
+    def levels(self) -> LevelBins:
+        """Which levels have bins, if it is categorical."""
+        return LevelBins(self.binning.min_level_share)
+
+    @property
+    def bins_or_levels(self) -> NumericBins | LevelBins:
+        """What `judge` needs to compare its counts."""
+        return self.bins or self.levels
 
     @cached_property
     def thresholds(self) -> list[float]:
@@ -102,5 +116,5 @@ class Baseline(BaselineSummary):
         counts = counts_of(self.counts, name, segment)
         bins = self.features[name].bins if name in self.features else None
         if bins and isinstance(counts, list):
-            return bins.edges, bins.specials, bins.total_by_bin(counts)
-        return counts
+            return bins.edges, bins.specials, bins.rounding, bins.total_by_bin(counts)
+        return counts and (counts, self.features[name].levels)

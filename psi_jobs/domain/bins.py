@@ -4,6 +4,9 @@ The warehouse does not count bins. It counts cells, which are the stretches betw
 last cell for missing values. The cuts include the bins' edges, and also each special value, each
 cut-off and the ends of the baseline's range. So one scan serves the PSI and every check, and a bin
 is a sum of cells.
+
+Every edge and cut belongs to the stretch above it. A bin that is closed on the right, such as
+(0, 2], has its edges just above those numbers.
 """
 
 import math
@@ -39,11 +42,19 @@ class NumericBins:
     span: tuple[float, float] | None = None  # the baseline's least and greatest ordinary values
     cutoffs: tuple[tuple[float, float | None], ...] = ()
     redacted_extremes: tuple[float, ...] = ()  # ends of the span that few rows hold
+    upper_ends: tuple[float, ...] = ()  # values that close a bin on the right, under an edge
+    rounding: int | None = None  # the decimals that values are rounded to before they are binned
 
     @property
     def range_count(self) -> int:
         """How many bins the edges make, before the special values and missing."""
         return len(self.edges) + 1
+
+    @cached_property
+    def edge_values(self) -> list[float]:
+        """The number that each edge stands for. It differs if it belongs to the bin below."""
+        under = {just_above(value): value for value in (*self.points, *self.upper_ends)}
+        return [edge if edge in self.points else under.get(edge, edge) for edge in self.edges]
 
     @cached_property
     def cuts(self) -> list[float]:
@@ -112,9 +123,7 @@ class NumericBins:
 
     @cached_property
     def _edge_wordings(self) -> list[_EdgeWording]:
-        point_under = {just_above(point): point for point in self.points}
-        point_under = {edge: p for edge, p in point_under.items() if edge not in self.points}
-        values = [point_under.get(edge, edge) for edge in self.edges]
+        values = self.edge_values
         # As few digits as still tell the edges apart.
         for digits in range(4, 18):
             words = {value: number(value, digits) for value in values}
@@ -125,6 +134,6 @@ class NumericBins:
         for value in self.redacted_extremes:
             words[value] = "baseline max" if self.span and value == self.span[1] else "baseline min"
         return [
-            _EdgeWording(words[value], edge in point_under)
+            _EdgeWording(words[value], value != edge)
             for value, edge in zip(values, self.edges, strict=True)
         ]

@@ -5,6 +5,9 @@ from typing import Literal, NamedTuple
 Strategy = Literal["equal_frequency", "quantile", "equal_width", "custom"]
 AlertOn = Literal["unusual", "breach"]
 EmptyBins = Literal["half_count", "floor", "additive", "merge"]
+Closed = Literal["left", "right"]
+
+MIN_LEVEL_SHARE = 0.005
 
 
 class Binning(NamedTuple):
@@ -17,6 +20,9 @@ class Binning(NamedTuple):
     special_values: tuple[float, ...] = ()
     kind: str | None = None
     cutoffs: tuple[tuple[float, float | None], ...] = ()
+    closed: Closed = "left"
+    rounding: int | None = None  # decimals
+    min_level_share: float = MIN_LEVEL_SHARE
 
 
 class Rules(NamedTuple):

@@ -20,6 +20,8 @@ _NUMERIC_BINS_FIELDS = {
     "span": "span",
     "cutoffs": "cutoffs",
     "unspoken": "redacted_extremes",
+    "upper_ends": "upper_ends",
+    "rounding": "rounding",
 }
 
 
@@ -74,7 +76,8 @@ def _dump_numeric_bins(bins: NumericBins) -> dict[str, Any]:
 
 
 def _load_numeric_bins(values: dict[str, Any]) -> NumericBins:
-    return NumericBins(**{name: values[stored] for stored, name in _NUMERIC_BINS_FIELDS.items()})
+    """Release 1.0 stored only the first six keys."""
+    return NumericBins(**{_NUMERIC_BINS_FIELDS[stored]: value for stored, value in values.items()})
 
 
 def _frozen(value: Any) -> Any:

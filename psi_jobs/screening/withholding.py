@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from psi_jobs.domain.bins import NumericBins
 from psi_jobs.domain.privacy import Privacy
@@ -55,4 +56,5 @@ def with_round_edges(bins: NumericBins, keeps_edges: bool) -> NumericBins:
 
     edges = tuple(sorted(set(map(down, bins.edges)) | {down(p) + step for p in bins.points}))
     span = down(low) - step, down(high) + step
-    return NumericBins(bins.edges if keeps_edges else edges, (), bins.specials, span, bins.cutoffs)
+    bins = replace(bins, points=(), span=span, redacted_extremes=())
+    return bins if keeps_edges else replace(bins, edges=edges, upper_ends=())

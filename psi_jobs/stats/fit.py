@@ -21,8 +21,11 @@ def fit_bins(
     precision: Precision = EXACT,
     span: tuple[float, float] | None = None,
 ) -> NumericBins:
-    """Choose bins from sorted values. If those are a sample, `span` is the range of them all."""
-    specials = binning.special_values
+    """Choose bins from sorted values. If those are a sample, `span` is the range of them all.
+
+    The bins carry `closed` and `round`. Count rows against `precision.thresholds(bins)`.
+    """
+    specials, precision = binning.special_values, precision.with_rounding(binning.rounding)
     values = ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
     for special in specials:
         first, after = values.searchsorted(precision.bounds(special))
@@ -31,27 +34,45 @@ def fit_bins(
     if span is None and len(values):
         span = (float(values[0]), float(values[-1]))
     span = span and (precision.written(span[0]), precision.written(span[1]))
-    if binning.strategy == "custom" or span is None or not len(values):
-        stated = binning.edges if binning.strategy == "custom" else ()
-        return NumericBins(stated, (), specials, span, binning.cutoffs)
-
-    points = tuple(map(precision.written, _values_with_a_bin(values, binning.bins)))
-    chosen = map(precision.written, _edges(values, binning, span))
-    found = {*chosen, *points, *map(just_above, points)}
+    points: tuple[float, ...] = ()
+    if binning.strategy == "custom":
+        chosen = set(binning.edges)
+    elif span and len(values):
+        points = _values_with_a_bin(values, binning.bins, precision)
+        chosen = set(map(precision.written, _edges(values, binning, span)))
+    else:
+        chosen = set()
+    upper_ends = tuple(sorted(chosen)) if binning.closed == "right" else ()
+    found = {*(map(just_above, upper_ends) if upper_ends else chosen)}
+    found |= {*points, *map(just_above, points)}
     edges = tuple(sorted(edge + 0.0 for edge in found if math.isfinite(edge)))
     # An extreme that few rows hold is somebody's amount. Small whole numbers identify nobody.
     redacted_extremes = tuple(
         end
-        for end in span
-        if end in found
+        for end in (span if span and binning.strategy != "custom" else ())
+        if (end in chosen or end in points)
         and not (end.is_integer() and abs(end) <= 100)
-        and np.diff(values.searchsorted(precision.bounds(end)))[0] < MIN_ROWS
+        and _rows_at(values, end, precision) < MIN_ROWS
     )
-    return NumericBins(edges, points, specials, span, binning.cutoffs, redacted_extremes)
+    return NumericBins(
+        edges,
+        points,
+        specials,
+        span,
+        binning.cutoffs,
+        redacted_extremes,
+        upper_ends,
+        binning.rounding,
+    )
+
+
+def _rows_at(values: Values, value: float, precision: Precision) -> int:
+    first, after = values.searchsorted(precision.bounds(value)).tolist()
+    return int(after - first)
 
 
 def _rounded(values: Values, precision: Precision) -> Values:
-    """One that is too large to round stays as it is."""
+    """Round as the columns do. One that is too large to round stays as it is."""
     rounded = values
     with np.errstate(over="ignore", invalid="ignore"):
         if precision.decimals is not None:
@@ -68,24 +89,28 @@ def _edges(values: Values, binning: Binning, span: tuple[float, float]) -> list[
         return [float(low + (high - low) * step / binning.bins) for step in steps]
     # Positions use exact arithmetic, so that no rounding picks the neighbouring value.
     if binning.strategy == "quantile":
-        positions = [math.ceil(Fraction(str(share)) * last) for share in binning.quantiles]
+        shares = [Fraction(str(share)).as_integer_ratio() for share in binning.quantiles]
     else:
-        positions = [-(-step * last // binning.bins) for step in steps]
+        shares = [(step, binning.bins) for step in steps]
+    # Of the two values around a quantile, the edge is the one on its closed side.
+    if binning.closed == "right":
+        positions = [part * last // whole for part, whole in shares]
+    else:
+        positions = [-(-part * last // whole) for part, whole in shares]
     edges: list[float] = values[positions].tolist()
     return edges
 
 
-def _values_with_a_bin(values: Values, bins: int) -> tuple[float, ...]:
+def _values_with_a_bin(values: Values, bins: int, precision: Precision) -> tuple[float, ...]:
     """Pick every value of a column that has few, and otherwise those with at least 1/K of it."""
     size = len(values)
-    distinct: list[float] = []
+    picked: list[float] = []
     position = 0
-    while position < size and len(distinct) < bins:
-        distinct.append(float(values[position]) + 0.0)
-        position = int(values.searchsorted(distinct[-1], "right"))
-    if position == size:
-        return tuple(distinct)
-    # A run that long cannot fall between two of these positions.
-    candidates = values[[step * size // bins for step in range(bins)]]
-    rows = values.searchsorted(candidates, "right") - values.searchsorted(candidates)
-    return tuple(sorted(set((candidates[rows * bins >= size] + 0.0).tolist())))
+    while position < size and len(picked) < bins:
+        picked.append(float(values[position]))
+        position = int(values.searchsorted(precision.bounds(picked[-1])[1]))
+    if position < size:
+        # A run that long cannot fall between two of these positions.
+        candidates = values[[step * size // bins for step in range(bins)]].tolist()
+        picked = [one for one in candidates if _rows_at(values, one, precision) * bins >= size]
+    return tuple(sorted(set(map(precision.written, picked))))

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.bins import Cells, NumericBins
 from psi_jobs.domain.counts import WHOLE, Counts, FeatureCounts, LevelCounts, counts_of
-from psi_jobs.stats.levels import MIN_ROWS, OWN_BIN_ONE_IN
+from psi_jobs.domain.level_bins import LevelBins
+from psi_jobs.domain.method import MIN_LEVEL_SHARE
 from psi_jobs.stats.noise import chi2_critical
 
 Array = NDArray[np.float64]
@@ -116,10 +117,15 @@ class NumberGrid(Grid):
 class LevelGrid(Grid):
     """Categorical features. A row is `other`, `missing`, and then the levels."""
 
-    def __init__(self, series: Sequence[Series], levels: Sequence[Sequence[str]]) -> None:
+    def __init__(
+        self, series: Sequence[Series], levels: Sequence[Sequence[str]], bins: Sequence[LevelBins]
+    ) -> None:
         self.series, self._levels = series, levels
         self.width = max(map(len, levels)) + 2
         self._padded = [[*found, *[""] * (self.width - 2 - len(found))] for found in levels]
+        self._min_rows = np.array([[one.min_rows] for one in bins])
+        ratios = np.array([one.share_as_ratio for one in bins], float)
+        self._part, self._whole = ratios[:, :1], ratios[:, 1:]
 
     def array(self, counts: Sequence[FeatureCounts | None]) -> Array:
         flat: list[int] = []
@@ -133,7 +139,7 @@ class LevelGrid(Grid):
 
     def peaks_to_store(self, position: int, shares: list[float]) -> dict[str, float]:
         named = zip([MISSING, *self._levels[position]], shares[1:], strict=False)
-        return {level: share for level, share in named if share * OWN_BIN_ONE_IN >= 1}
+        return {level: share for level, share in named if share >= MIN_LEVEL_SHARE}
 
     def stored_peaks(self, position: int, stored: object) -> list[float]:
         if not isinstance(stored, dict):
@@ -145,8 +151,8 @@ class LevelGrid(Grid):
         """As in a result, a level has a bin only if it is common on one side or the other."""
 
         def is_rare(counts: Array) -> Mask:
-            least = np.maximum(MIN_ROWS, counts.sum(-1, keepdims=True) / OWN_BIN_ONE_IN)
-            return cast(Mask, counts < least)
+            by_share = counts.sum(-1, keepdims=True) * self._part / self._whole
+            return cast(Mask, counts < np.maximum(self._min_rows, by_share))
 
         is_other = is_rare(before) & is_rare(after)
         is_other[..., 0], is_other[..., 1] = True, False
@@ -167,7 +173,7 @@ def grids(baseline: Baseline, series: Iterable[Series], seen: Sequence[Counts]) 
     for one in series:
         if (name := one[0]) not in sizes:
             if not (bins := baseline.features[name].bins):
-                levels[name] = _levels_that_matter(name, [baseline.counts, *seen])
+                levels[name] = _levels_that_matter(baseline, name, seen)
             width = bins.bin_of_cell[-1] + 1 if bins else len(levels[name]) + 2
             sizes[name] = bins is None, 1 << (max(width, 16) - 1).bit_length()
         alike[sizes[name]].append(one)
@@ -176,21 +182,24 @@ def grids(baseline: Baseline, series: Iterable[Series], seen: Sequence[Counts]) 
         for first in range(0, len(members), step):
             part = members[first : first + step]
             if has_levels:
-                yield LevelGrid(part, [levels[name] for name, _ in part])
+                rules = [baseline.features[name].levels for name, _ in part]
+                yield LevelGrid(part, [levels[name] for name, _ in part], rules)
             else:
                 yield NumberGrid(
                     part, [cast(NumericBins, baseline.features[n].bins) for n, _ in part]
                 )
 
 
-def _levels_that_matter(feature: str, seen: Sequence[Counts]) -> list[str]:
+def _levels_that_matter(baseline: Baseline, feature: str, seen: Sequence[Counts]) -> list[str]:
     """Leave out the levels that are too rare everywhere to have a bin in any sum of counts."""
+    seen = [baseline.counts, *seen]
+    part, of_whole = baseline.features[feature].levels.share_as_ratio
     whole = (counts_of(counts, feature, WHOLE) for counts in seen)
     levels = set().union(*(found.counts for found in whole if isinstance(found, LevelCounts)))
     if len(levels) > FEW_LEVELS:
         levels = set()
         for segment in chain.from_iterable(counts.values() for counts in seen):
             if isinstance(found := segment.features.get(feature), LevelCounts):
-                least = found.rows / OWN_BIN_ONE_IN
+                least = found.rows * part / of_whole
                 levels.update([level for level, rows in found.counts.items() if rows >= least])
     return sorted(levels)

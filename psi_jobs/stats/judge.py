@@ -16,9 +16,9 @@ from psi_jobs.domain.counts import (
     is_segment_of,
     rows_in,
 )
+from psi_jobs.domain.level_bins import USUAL_LEVELS, LevelBins
 from psi_jobs.domain.method import Rules
 from psi_jobs.domain.results import Result, Status, Verdict
-from psi_jobs.stats.levels import rows_for_a_bin
 from psi_jobs.stats.new_levels import expected_share, has_risen, pooled_new_share
 from psi_jobs.stats.noise import adjusted_alpha, noise_bound, shares_differ
 
@@ -58,8 +58,9 @@ def judge_feature(
 ) -> Result:
     before = counts_of(baseline.counts, feature, segment)
     after = counts_of(current, feature, segment)
-    bins = baseline.features[feature].bins
-    names = _level_names(feature, current, baseline.counts) if segment and not bins else None
+    bins = baseline.features[feature].bins_or_levels
+    needs_names = segment and isinstance(bins, LevelBins)
+    names = _level_names(feature, current, baseline.counts) if needs_names else None
     return Result(feature, segment, rules, judge(bins, before, after, rules, names))
 
 
@@ -73,7 +74,7 @@ def _level_names(feature: str, *sides: Counts) -> dict[str, str]:
 
 
 def judge(
-    bins: NumericBins | None,
+    bins: NumericBins | LevelBins | None,
     baseline: FeatureCounts | None,
     current: FeatureCounts | None,
     rules: Rules,
@@ -81,16 +82,19 @@ def judge(
 ) -> Verdict:
     """Compare one feature's counts with its baseline's.
 
-    A categorical feature has no `bins`. `names` has those of its levels that neither side names.
+    Pass the feature's `bins_or_levels`. None stands for a categorical feature with the default
+    settings. `names` has those of its levels that neither side names.
     """
     baseline_rows, current_rows = rows_in(baseline), rows_in(current)
     if not current_rows:
         return Verdict(Status.NO_DATA, baseline_rows=baseline_rows)
     if not baseline_rows:
         return Verdict(Status.INCONCLUSIVE, current_rows=current_rows, note=NO_BASELINE)
-    if bins is None:
+    bins = bins or USUAL_LEVELS
+    if isinstance(bins, LevelBins):
         before, after = cast(LevelCounts, baseline), cast(LevelCounts, current)
-        table = _level_table(before, after, rules, {**(names or {}), **after.names, **before.names})
+        names = {**(names or {}), **after.names, **before.names}
+        table = _level_table(bins, before, after, rules, names)
     else:
         table = _number_table(bins, cast(Cells, baseline), cast(Cells, current), rules)
     psi, used_bins, alpha = table.psi, len(table), rules.significance
@@ -99,15 +103,15 @@ def judge(
     status = status_of(psi, bound, note, rules)
     if (
         status is Status.STABLE
-        and bins is None
-        and (note := _blind_spot(before, after, table, rules))
+        and isinstance(bins, LevelBins)
+        and (note := _blind_spot(bins, before, after, table, rules))
     ):
         status = Status.INCONCLUSIVE
     return Verdict(status, psi, bound, baseline_rows, current_rows, note, table)
 
 
 def _blind_spot(
-    baseline: LevelCounts, current: LevelCounts, table: BinTable, rules: Rules
+    levels: LevelBins, baseline: LevelCounts, current: LevelCounts, table: BinTable, rules: Rules
 ) -> str | None:
     """Say why the bin of rare levels keeps a low PSI from meaning that nothing has changed."""
     if "other" not in table.kinds[-2:]:
@@ -116,7 +120,7 @@ def _blind_spot(
     sides = table.baseline_counts, table.current_counts
     if all(counts[at] >= NEARLY_ALL_RARE * sum(counts) for counts in sides):
         return NEARLY_ALL_POOLED
-    expected, found = expected_share(baseline), pooled_new_share(baseline, current)
+    expected, found = expected_share(baseline), pooled_new_share(baseline, current, levels)
     is_new = has_risen(expected, found, rules) and shares_differ(
         expected, found, rules.significance
     )
@@ -169,13 +173,17 @@ def _merged_ranges(before: list[int], after: list[int]) -> list[list[int]]:
 
 
 def _level_table(
-    baseline: LevelCounts, current: LevelCounts, rules: Rules, names: Mapping[str, str]
+    levels: LevelBins,
+    baseline: LevelCounts,
+    current: LevelCounts,
+    rules: Rules,
+    names: Mapping[str, str],
 ) -> BinTable:
     """Give a bin to each level that is common on either side, the baseline's commonest first."""
     baseline_rows, current_rows = baseline.rows, current.rows
     common: set[str] = set()
     for side, rows in ((baseline, baseline_rows), (current, current_rows)):
-        least = rows_for_a_bin(rows)
+        least = levels.rows_for_a_bin(rows)
         common.update([level for level, count in side.counts.items() if count >= least])
     lines = sorted(
         [

@@ -6,10 +6,10 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from psi_jobs.domain.counts import LevelCounts
+from psi_jobs.domain.level_bins import MIN_ROWS as MIN_ROWS
+from psi_jobs.domain.level_bins import USUAL_LEVELS, LevelBins
 from psi_jobs.phrases import number
 
-MIN_ROWS = 10
-OWN_BIN_ONE_IN = 200  # 0.5%
 MOST_LEVELS = 10_000  # told apart in one column on one day; the rarer ones count as `other`
 LONGEST_LABEL = 120
 
@@ -27,8 +27,8 @@ def fingerprint(level: str) -> str:
 
 
 def rows_for_a_bin(rows: int) -> int:
-    """Return how many of these rows a level needs to have a bin, and so to be named."""
-    return max(MIN_ROWS, math.ceil(rows / OWN_BIN_ONE_IN))
+    """Return how many of these rows a level needs to have a bin, by default."""
+    return USUAL_LEVELS.rows_for_a_bin(rows)
 
 
 def level_label(level: str) -> str:
@@ -46,22 +46,27 @@ def number_level(value: float) -> str | None:
 
 
 def admitted_levels(
-    rows_by_level: Mapping[str | None, int], baseline_fingerprints: Container[str]
+    rows_by_level: Mapping[str | None, int],
+    baseline_fingerprints: Container[str],
+    levels: LevelBins = USUAL_LEVELS,
 ) -> list[AdmittedLevel]:
     """List the levels that have reached 10 rows, here or in the baseline, in stored order."""
     fingerprints = {text: fingerprint(text) for text in rows_by_level if text is not None}
     return sorted(
         AdmittedLevel(mark, level_label(text), text)
         for text, mark in fingerprints.items()
-        if rows_by_level[text] >= MIN_ROWS or mark in baseline_fingerprints
+        if rows_by_level[text] >= levels.min_rows or mark in baseline_fingerprints
     )
 
 
 def storable_counts(
-    rows_by_level: Mapping[str | None, int], rows: int, admitted: list[AdmittedLevel]
+    rows_by_level: Mapping[str | None, int],
+    rows: int,
+    admitted: list[AdmittedLevel],
+    levels: LevelBins = USUAL_LEVELS,
 ) -> LevelCounts:
     """Keep the counts of the admitted levels. The rest of the `rows` are `other` or missing."""
-    counts, names, least_to_name = {}, {}, rows_for_a_bin(rows)
+    counts, names, least_to_name = {}, {}, levels.rows_for_a_bin(rows)
     for mark, label, text in admitted:
         if count := rows_by_level.get(text):
             counts[mark] = count

@@ -1,8 +1,8 @@
 """The rows in levels that the baseline lacks, but that are too rare to have bins of their own."""
 
 from psi_jobs.domain.counts import LevelCounts
+from psi_jobs.domain.level_bins import MIN_ROWS, USUAL_LEVELS, LevelBins
 from psi_jobs.domain.method import Rules
-from psi_jobs.stats.levels import MIN_ROWS, rows_for_a_bin
 from psi_jobs.stats.noise import Share, two_bin_psi
 
 LEAST_RISE = 0.05
@@ -14,9 +14,11 @@ def expected_share(baseline: LevelCounts) -> Share:
     return Share(baseline.other + barely_known, baseline.rows)
 
 
-def pooled_new_share(baseline: LevelCounts, current: LevelCounts) -> Share:
+def pooled_new_share(
+    baseline: LevelCounts, current: LevelCounts, levels: LevelBins = USUAL_LEVELS
+) -> Share:
     rows = current.rows
-    least = rows_for_a_bin(rows)
+    least = levels.rows_for_a_bin(rows)
     new = sum(
         n for level, n in current.counts.items() if n < least and level not in baseline.counts
     )

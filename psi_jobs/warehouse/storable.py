@@ -31,7 +31,10 @@ def storable_levels(
         names = _of_common_values(withheld, by_segment[WHOLE], fingerprints, counting)
         by_segment = {s: seen.withholding(withheld, names) for s, seen in by_segment.items()}
     admitted = admitted_levels(by_segment[WHOLE].levels, fingerprints)
-    return {s: storable_counts(seen.levels, seen.rows, admitted) for s, seen in by_segment.items()}
+    levels = counting.features[feature].levels
+    return {
+        s: storable_counts(of.levels, of.rows, admitted, levels) for s, of in by_segment.items()
+    }
 
 
 def _of_common_values(

@@ -150,8 +150,8 @@ def _check_names(
             why = f"{name!r} holds {available[match]}, which cannot be a feature."
         elif _needs_numbers(model, name) and not _is_numeric(available[match], binning):
             why = (
-                f"{name!r} is categorical, so it has no edges, special values or cut-offs. "
-                "For numbers that are stored as text, set `kind: numeric`."
+                f"{name!r} is categorical, so it has no edges, special values, rounding or "
+                "cut-offs. For numbers that are stored as text, set `kind: numeric`."
             )
         else:
             continue
@@ -181,6 +181,9 @@ def _is_numeric(holds: ColumnType, binning: Binning) -> bool:
 def _needs_numbers(model: Model, name: str) -> bool:
     override = model.overrides.get(find_name(name, model.overrides) or "")
     asks_for_it = override and (
-        override.kind == "numeric" or override.edges or override.special_values
+        override.kind == "numeric"
+        or override.edges
+        or override.special_values
+        or override.round is not None
     )
     return bool(asks_for_it or model.binning_of(name).cutoffs)

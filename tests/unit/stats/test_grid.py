@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from psi_jobs.domain.counts import WHOLE, LevelCounts
-from psi_jobs.domain.method import Rules
+from psi_jobs.domain.method import Binning, Rules
 from psi_jobs.stats.grid import grids
 from psi_jobs.stats.judge import judge
 from psi_jobs.stats.limits import quantile
@@ -26,12 +28,15 @@ def random_counts(random):
 def test_a_grid_gives_the_psi_and_the_bound_that_a_result_has(seed):
     random = np.random.default_rng(seed)
     before, after = baseline(random_counts(random)), random_counts(random)
+    for name, shares in (("few", [0.005, 0.1]), ("many", [0.005, 0, 0.02])):
+        binning = Binning(min_level_share=shares[seed % len(shares)])
+        before.features[name] = replace(before.features[name], binning=binning)
     for grid in grids(before, [(name, WHOLE) for name in before.features], [after]):
         compared = grid.compare(grid.of(before.counts), grid.of(after))
         bounds = compared.bound(np.full(len(grid.series), 0.001))
         for (name, _), psi, bound in zip(grid.series, compared.psi, bounds, strict=True):
             sides = (side[WHOLE].features[name] for side in (before.counts, after))
-            verdict = judge(before.features[name].bins, *sides, Rules())
+            verdict = judge(before.features[name].bins_or_levels, *sides, Rules())
             assert (psi, bound) == pytest.approx((verdict.psi, verdict.bound), rel=1e-12)
 
 

@@ -1,8 +1,9 @@
 import pytest
 
 from psi_jobs.domain.counts import LevelCounts
+from psi_jobs.domain.level_bins import LevelBins
 from psi_jobs.domain.method import Rules
-from psi_jobs.stats.judge import judge_all, status_of
+from psi_jobs.stats.judge import judge, judge_all, status_of
 from tests.support.builders import baseline, counts, evaluated, levels, population
 
 
@@ -46,3 +47,18 @@ def test_a_segment_uses_the_name_that_the_whole_population_gives_a_level():
     after = counts(c=levels(a=170, b=30)) | {"region=north": population(c=in_segment)}
     result = evaluated(before, after).results[1]
     assert result.lead.sentence == "New level b takes 30% of rows."
+
+
+def test_the_share_that_gives_a_level_a_bin_can_be_set():
+    before, after = levels(a=9_260, b=700, c=30, d=9, e=1), levels(a=9_260, b=700, d=9, e=31)
+
+    def judged(*settings):
+        return judge(LevelBins(*settings), before, after, Rules())
+
+    assert (judged().bins.labels, judged().psi) == (["a", "b", "other"], 0)
+    assert judged(0.07).bins.labels == ["a", "b", "other"]
+    assert judged(0.0701).bins.labels == ["a", "other"]
+    assert judged(0).bins.labels == ["a", "b", "c", "e", "other"]
+    assert judged(0, 1).bins.labels == ["a", "b", "c", "d", "e"]
+    # c: (0.003 − 0.00005) × ln(60) = 0.01208. e: 0.003 × ln(31) = 0.01030.
+    assert judged(0).psi == pytest.approx(0.02238, abs=5e-6)
