@@ -30,7 +30,7 @@ def evaluate_period(
     model: Model, baseline: Baseline, observed: Observations, day: date
 ) -> Measurement | None:
     """Evaluate the period that ends on `day`. Return None for an idle day that has no rows."""
-    if model.is_idle(day) and not observed.rows[day]:
+    if model.is_idle(day) and not observed.rows_during(model.calendar.step(day)):
         return None
     period, rules = model.period(day), monitored_rules(model, baseline)
     current = add_counts(observed.counts[counted] for counted in period.days())
@@ -80,6 +80,8 @@ def onset_of(
     is_pooled: bool,
 ) -> Onset:
     """Date the drift that `key` names, which has a signal in the period ending on `day`."""
+    if not model.calendar.is_daily:
+        return Onset(Pace.UNKNOWN, day)
     bins = baseline.features[key.feature].bins
     before = baseline.counts[key.segment].features[key.feature]
     if is_pooled:

@@ -74,7 +74,7 @@ def measure(run: Run, model: str) -> None:
             raise LeftForLater(f"{model} is not ready for {night}: {reason}") from None
         raise
     if tonight is None:
-        log.info("%s does not score on this day", model)
+        log.info("%s has no period due tonight", model)
         return
     for result in tonight.whole:
         log.info("%s: %s, PSI %s", result.feature, result.verdict.status, result.verdict.psi)

@@ -1,11 +1,13 @@
 """Who reads about which model, and whether tonight is worth a message to them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from types import MappingProxyType
 from typing import NamedTuple
 
 from psi_jobs.alerts.records import Alert, Event, Severity
+from psi_jobs.domain.calendar import Calendar
 
 REMINDER_DAYS = 7
 
@@ -31,14 +33,22 @@ class Mailing(NamedTuple):
 
 
 def reason_to_mail(
-    has_news: bool, last_message: date | None, night: date, every_night: bool
+    has_news: bool,
+    last_message: date | None,
+    night: date,
+    every_night: bool,
+    calendars: Collection[Calendar] = (),
 ) -> str | None:
-    """Return why a recipient gets a message tonight, or None if they get none."""
+    """Return why a recipient gets a message tonight, or None. `calendars` are their models'."""
     if has_news:
         return "something is new, worse, back, resolved or changed"
     if last_message is None:
         return "this is the first report"
-    if (night - last_message).days >= REMINDER_DAYS:
+    if calendars and not any(calendar.is_daily for calendar in calendars):
+        for calendar in calendars:
+            if calendar.day_of(night) > calendar.day_of(last_message):
+                return f"another {calendar.noun} has ended"
+    elif (night - last_message).days >= REMINDER_DAYS:
         return "it is a week since the last message"
     return "a message was asked for every night" if every_night and last_message < night else None
 
@@ -49,6 +59,7 @@ def plan_mail(
     unreported: Iterable[Event],
     last_message: Mapping[str, date],
     night: date,
+    calendars: Mapping[str, Calendar] = MappingProxyType({}),
 ) -> dict[str, Mailing]:
     """Choose the recipients to write to tonight."""
     news = [event for event in unreported if event.is_news]
@@ -65,7 +76,8 @@ def plan_mail(
         extra = [model for model in audience.critical.get(recipient, []) if model in in_trouble]
         has_news = bool(with_news.intersection(usual) or with_critical_news.intersection(extra))
         every_night = audience.every_night and bool(usual)
-        reason = reason_to_mail(has_news, last_message.get(recipient), night, every_night)
+        theirs = [calendars[model] for model in (*usual, *extra) if model in calendars]
+        reason = reason_to_mail(has_news, last_message.get(recipient), night, every_night, theirs)
         if reason and (usual or extra):
             plan[recipient] = Mailing(tuple(sorted({*usual, *extra})), reason)
     return plan

@@ -9,14 +9,17 @@ from psi_jobs.alerts.corrections import overstated, remember, restate_from_days
 from psi_jobs.alerts.records import Alert, Event, Severity, State
 from psi_jobs.alerts.symptoms import Calm, Symptom, calm_in, explains_drift, symptoms_in
 from psi_jobs.causes.onset import Onset
+from psi_jobs.domain.calendar import DAILY, Calendar
 from psi_jobs.domain.causes import Pace
 from psi_jobs.domain.measurement import Measurement
+from psi_jobs.domain.periods import DAY
 from psi_jobs.domain.problems import DRIFT, AlertKey, Scope, drift_key
-from psi_jobs.phrases import listing
+from psi_jobs.phrases import listing, plural
 
 CLEAR_NIGHTS = 2  # stable, and in a row: then an alert resolves, unless it is recurring
 QUIET_NIGHTS = 7  # without a signal: then any alert resolves
-RETURN_NIGHTS = 28  # after it resolves, in which an alert that comes back is the same one
+# For so long after it resolves, an alert that comes back is the same one.
+RETURN_NIGHTS, RETURN_MONTHS = 28, 4
 SILENCED = "It no longer shows after an edit of the configuration."
 
 # Dates new drift, given the day of its first signal and whether that came from pooled days.
@@ -25,6 +28,13 @@ OnsetFinder = Callable[[AlertKey, date, bool], Onset]
 
 def unknown_onset(key: AlertKey, day: date, is_pooled: bool) -> Onset:
     return Onset(Pace.UNKNOWN, day)
+
+
+def earliest_to_return(night: date, calendar: Calendar) -> date:
+    """Return the first night on which an alert that comes back tonight may have resolved."""
+    if calendar.cadence == "monthly":
+        return calendar.last_steps(night, 1 + RETURN_MONTHS).start
+    return night - RETURN_NIGHTS * DAY
 
 
 class AlertBook:
@@ -41,7 +51,9 @@ class AlertBook:
         alerts: Sequence[Alert] = (),
         find_onset: OnsetFinder = unknown_onset,
         acknowledgements: Sequence[Event] = (),
+        calendar: Calendar = DAILY,
     ) -> None:
+        self._calendar = calendar
         self.model, self.night, self._find_onset = model, night, find_onset
         self._acknowledgements = acknowledgements
         self.open = {alert.key: alert for alert in alerts if not alert.closed_on}
@@ -90,7 +102,7 @@ class AlertBook:
     def make_corrections(self) -> None:
         """Call this after all the night's days, as a later one may bear an alert out."""
         for key in filter(self.open.__contains__, self._mended):
-            alert, days = self.open[key], listing(list(map(str, self._mended[key])))
+            alert, days = self.open[key], listing(list(map(self._calendar.name, self._mended[key])))
             if not alert.seen:
                 self._close(alert, State.CORRECTED, f"Counted again, {days} does not show it.")
                 continue
@@ -138,16 +150,18 @@ class AlertBook:
             self._mended[alert.key].append(measurement.day)
 
     def _may_return(self, alert: Alert) -> bool:
-        is_recent = (self.night - (alert.closed_on or date.min)).days <= RETURN_NIGHTS
+        is_recent = (alert.closed_on or date.min) >= earliest_to_return(self.night, self._calendar)
         return alert.state is State.RESOLVED and is_recent
 
     def _resolve_if_over(self, alert: Alert) -> None:
-        if len(alert.clear_days) >= CLEAR_NIGHTS and not alert.returned_on:
-            first, second = alert.clear_days[-2:]
-            self._close(alert, State.RESOLVED, f"Back to normal on {first} and {second}.")
-        elif len(alert.quiet_days) >= QUIET_NIGHTS:
-            nights = f"{len(alert.quiet_days)} nights from {alert.quiet_days[0]}"
-            self._close(alert, State.RESOLVED, f"No signal on {nights} to {alert.quiet_days[-1]}.")
+        calendar, clear, quiet = self._calendar, alert.clear_days, alert.quiet_days
+        # A failed job that has been put right must not stay open for two more months.
+        is_mended = not calendar.is_daily and alert.key.kind.policy.scope is not Scope.VALUES
+        if (is_mended and clear) or (len(clear) >= CLEAR_NIGHTS and not alert.returned_on):
+            self._close(alert, State.RESOLVED, f"Back to normal {calendar.when(*clear[-2:])}.")
+        elif len(quiet) >= QUIET_NIGHTS:
+            run = f"{plural(len(quiet), calendar.run_noun)} from {quiet[0]} to {quiet[-1]}"
+            self._close(alert, State.RESOLVED, f"No signal {calendar.preposition} {run}.")
 
     def _raise(self, symptoms: Mapping[AlertKey, Symptom], measurement: Measurement) -> None:
         # A feature's own drift goes first, because it decides whether the others are news.

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from psi_jobs.alerts.audience import Audience, plan_mail
 from psi_jobs.alerts.book import AlertBook
 from psi_jobs.alerts.records import Alert, Event, Severity
+from psi_jobs.domain.calendar import DAILY, Calendar
 from psi_jobs.domain.measurement import Measurement
 
 
@@ -30,9 +31,13 @@ class Rehearsal:
         self._alerts: dict[str, list[Alert]] = defaultdict(list)
         self._events: dict[date, list[Event]] = defaultdict(list)
         self._critical: dict[date, list[Alert]] = defaultdict(list)  # as they were on each night
+        self._calendars: dict[str, Calendar] = {}
 
-    def observe(self, measurement: Measurement, night: date) -> None:
-        book = AlertBook(measurement.model, night, self._alerts[measurement.model])
+    def observe(self, measurement: Measurement, night: date, calendar: Calendar = DAILY) -> None:
+        self._calendars[measurement.model] = calendar
+        book = AlertBook(
+            measurement.model, night, self._alerts[measurement.model], calendar=calendar
+        )
         if measurement.baseline_id and measurement.rows is not None:
             book.supersede_other_baselines(measurement.baseline_id, version=0)
         book.observe(measurement)
@@ -61,7 +66,8 @@ class Rehearsal:
         for night in sorted(self._events):
             reasons = []
             for audience, last in zip(audiences, last_messages, strict=True):
-                plan = plan_mail(audience, self._critical[night], self._events[night], last, night)
+                critical, events = self._critical[night], self._events[night]
+                plan = plan_mail(audience, critical, events, last, night, self._calendars)
                 last.update(dict.fromkeys(plan, night))
                 reasons += [mailing.reason for mailing in plan.values()]
             if reasons:

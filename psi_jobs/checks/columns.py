@@ -67,10 +67,11 @@ def find_problems(evidence: Evidence) -> Iterator[Problem]:
     observed, day = evidence.observed, evidence.period.end
     match = match_columns(evidence.model, evidence.baseline, observed.columns)
     yield from match.problems
-    newest = observed.counts[day][WHOLE]
+    newest = evidence.newest[WHOLE]
     for name in match.countable if newest.rows else ():
         if not rows_in(newest.features.get(name)):
-            yield Problem(AlertKey(Kinds.DROPPED, name), f"{name} has no values logged on {day}.")
+            message = f"{name} has no values logged {evidence.when}."
+            yield Problem(AlertKey(Kinds.DROPPED, name), message)
     if day in observed.counting_problems:
         yield observed.counting_problems[day]
 

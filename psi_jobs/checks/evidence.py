@@ -43,6 +43,9 @@ class Observations:
         """The counts of the nights and of the baseline's last days. Each is read when asked for."""
         return ChainMap(*cast(list[dict[date, Counts]], [self.counts, self.baseline_days]))
 
+    def rows_during(self, period: Period) -> int:
+        return sum(self.rows[day] for day in period.days())
+
     def known_during(self, period: Period) -> dict[date, Counts]:
         known = self.known_days
         return {day: known[day] for day in period.days() if day in known}
@@ -73,6 +76,18 @@ class Evidence:
     @property
     def rows(self) -> int:
         return self.current[WHOLE].rows
+
+    @property
+    def newest(self) -> Counts:
+        """What the period before did not have: a window's last day, or a whole week or month."""
+        return (
+            self.observed.counts[self.period.end] if self.model.calendar.is_daily else self.current
+        )
+
+    @property
+    def when(self) -> str:
+        """The words for `newest`, such as "on 2026-03-31" or "in March 2026"."""
+        return self.model.calendar.when(self.period.end)
 
     def usual_share(self, feature: str, name: str) -> UsualShare | None:
         """Return the limits of a share that a check's `watched_shares` names."""

@@ -38,7 +38,7 @@ def find_problems(evidence: Evidence) -> Iterator[Problem]:
     if not evidence.model.long:
         return
     baseline, day = evidence.baseline, evidence.period.end
-    counts, usual = evidence.observed.counts[day], baseline.usual
+    counts, usual = evidence.newest, baseline.usual
     tolerance = TOLERANCE_UNLEARNT if usual.source is LearntFrom.NOTHING else LEAST_TOLERANCE
     alpha = adjusted_alpha(evidence.model.significance, len(evidence.features))
     before = _rows(baseline.counts, evidence.features)
@@ -49,10 +49,11 @@ def find_problems(evidence: Evidence) -> Iterator[Problem]:
         rows, others = rows_in(counts_of(counts, name)), sum(before.values()) - before[name]
         others_now = round(others * rows / rate / before[name])
         shares = Share(before[name], before[name] + others), Share(rows, rows + others_now)
-        is_excused = name in usual.logged and evidence.model.is_holiday(day)
+        is_holiday = evidence.model.calendar.is_daily and evidence.model.is_holiday(day)
+        is_excused = name in usual.logged and is_holiday
         message = (
-            f"Beside the other features, {name} has {percent(rate)} of its usual rows on {day}: "
-            f"{rows:,}, where about {rows / rate:,.0f} were expected."
+            f"Beside the other features, {name} has {percent(rate)} of its usual rows "
+            f"{evidence.when}: {rows:,}, where about {rows / rate:,.0f} were expected."
         )
         is_certain = shares_differ(*shares, alpha) and not is_excused
         yield Problem(AlertKey(Kinds.LOGGING_RATE, name), message, is_certain)

@@ -32,7 +32,7 @@ def find_problems(evidence: Evidence) -> Iterator[Problem]:
     if noisiest.verdict.current_rows < least_rows:
         too_noisy = [r.feature for r in judged if (r.verdict.bound or 0) >= r.rules.critical]
         rows = plural(noisiest.verdict.current_rows, "row")
-        remedy = _remedy(noisiest, least_rows, evidence.period)
+        remedy = _remedy(noisiest, least_rows, evidence)
         message = f"{rows}: too few to judge {listing(too_noisy)}. {remedy}"
         yield Problem(key, message, is_certain=not evidence.model.is_idle(evidence.period.end))
     elif evidence.period.length == 1 and _had_a_small_day_lately(evidence, noisiest, least_rows):
@@ -44,12 +44,14 @@ def _rows_needed(result: Result, bound: float) -> float:
     return rows_needed(verdict.baseline_rows, len(verdict.bins), alpha, bound) or math.inf
 
 
-def _remedy(result: Result, least_rows: float, period: Period) -> str:
+def _remedy(result: Result, least_rows: float, evidence: Evidence) -> str:
     if math.isinf(least_rows):
         return f"The baseline's {result.verdict.baseline_rows:,} rows are too few for any window."
     to_see_a_warning = _rows_needed(result, result.rules.warning)
     enough = least_rows if math.isinf(to_see_a_warning) else to_see_a_warning
-    window = math.ceil(enough * period.length / result.verdict.current_rows)
+    if not evidence.model.calendar.is_daily:
+        return f"About {enough:,.0f} rows would be enough. Fewer bins would need fewer rows."
+    window = math.ceil(enough * evidence.period.length / result.verdict.current_rows)
     return f"About {enough:,.0f} rows would be enough: set window_days: {window}."
 
 

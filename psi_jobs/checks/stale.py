@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
+from functools import partial
+from itertools import pairwise
 
 from psi_jobs.checks.evidence import Evidence
-from psi_jobs.domain.counts import WHOLE, Counts
+from psi_jobs.domain.counts import WHOLE, Counts, add_counts
 from psi_jobs.domain.method import Rules
 from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.domain.problems import AlertKey, Kind, Policy, Problem, Scope
 from psi_jobs.domain.signals import MONTH_DAYS, WEEK_DAYS
 from psi_jobs.stats.noise import adjusted_alpha
-from psi_jobs.stats.repeats import Part, learn_chances, repeated_day
+from psi_jobs.stats.repeats import Part, chance_of_a_repeat, learn_chances, repeated_day
 
 RESTING_CHANCE = 0.5  # a table that repeats so often on some weekday may do so on holidays too
+EARLIER_PERIODS = 3  # show how a week's or a month's counts ordinarily change
 
 
 class Kinds(Kind):
@@ -31,17 +34,20 @@ class Kinds(Kind):
 
 
 def find_problems(evidence: Evidence) -> Iterator[Problem]:
-    tonight = evidence.period.end
-    last_week = evidence.observed.known_during(Period.ending(tonight, 1 + WEEK_DAYS))
-    if problem := _judge(evidence, Part(WHOLE), last_week):
+    if evidence.model.calendar.is_daily:
+        last_week = Period.ending(evidence.period.end, 1 + WEEK_DAYS)
+        judge = partial(_judge_day, evidence, evidence.observed.known_during(last_week))
+    else:
+        judge = partial(_judge_week_or_month, evidence, _earlier_periods(evidence))
+    if problem := judge(Part(WHOLE)):
         yield problem
         return
-    parts = [Part(segment) for segment in last_week[tonight] if segment != WHOLE]
+    parts = [Part(segment) for segment in evidence.newest if segment != WHOLE]
     parts += [Part(WHOLE, feature) for feature in evidence.features]
-    yield from filter(None, (_judge(evidence, part, last_week) for part in parts))
+    yield from filter(None, map(judge, parts))
 
 
-def _judge(evidence: Evidence, part: Part, last_week: Mapping[date, Counts]) -> Problem | None:
+def _judge_day(evidence: Evidence, last_week: Mapping[date, Counts], part: Part) -> Problem | None:
     model, tonight = evidence.model, evidence.period.end
     chances = evidence.baseline.usual.repeats.get(part.segment, {}).get(part.feature)
     if (chances and min(chances) == 1) or not (original := repeated_day(part, tonight, last_week)):
@@ -57,14 +63,54 @@ def _judge(evidence: Evidence, part: Part, last_week: Mapping[date, Counts]) -> 
             model.is_holiday(day) and max(chances) >= RESTING_CHANCE
         )
         chance *= 1 if is_day_off else chances[day.weekday()]
+    return _problem_if_unlikely(evidence, part, original, chance)
+
+
+def _judge_week_or_month(
+    evidence: Evidence, earlier: Mapping[date, Counts], part: Part
+) -> Problem | None:
+    scored = {end: counts for end, counts in earlier.items() if part.has_rows(counts)}
+    if not (scored and part.has_rows(evidence.current)):
+        return None
+    original = max(scored)
+    if not part.is_same(evidence.current, scored[original]):
+        return None
+    changes = [(old, new) for old, new in pairwise(scored.values()) if not part.is_same(new, old)]
+    if changes:
+        chance = chance_of_a_repeat(part, changes)
+    else:
+        # Months must not pass before a copied snapshot can be seen. A table that differs from its
+        # baseline has changed once, and so its standing wholly still is no chance.
+        has_changed = any(result.verdict.psi for result in evidence.results)
+        chance = 0 if part == Part(WHOLE) and has_changed else 1
+    return _problem_if_unlikely(evidence, part, original, chance)
+
+
+def _earlier_periods(evidence: Evidence) -> dict[date, Counts]:
+    """Return the counts of the last few weeks or months that history has in full, oldest first."""
+    calendar, known = evidence.model.calendar, evidence.observed.known_days
+    span = calendar.last_steps(evidence.period.start - DAY, EARLIER_PERIODS)
+    days = {end: calendar.period(end).days() for end in calendar.ends(span)}
+    return {
+        end: add_counts(known[day] for day in its_days)
+        for end, its_days in days.items()
+        if all(day in known for day in its_days)
+    }
+
+
+def _problem_if_unlikely(
+    evidence: Evidence, part: Part, original: date, chance: float
+) -> Problem | None:
+    model = evidence.model
     checks = len(evidence.features) + len(evidence.baseline.counts)
     if chance >= (adjusted_alpha(model.significance or Rules().significance, checks) or 0):
         return None
     whose = f"{part.feature}'s" if part.feature else "Every feature's"
     where = f" in {part.segment}" if part.segment else ""
     message = (
-        f"{whose} counts{where} on {tonight} are exactly those of {original}, although they "
-        "ordinarily change. A PSI of old rows says nothing of new ones."
+        f"{whose} counts{where} {evidence.when} are exactly those of "
+        f"{model.calendar.name(original)}, although they ordinarily change. A PSI of old rows "
+        "says nothing of new ones."
     )
     return Problem(AlertKey(Kinds.STALE, part.feature, part.segment), message)
 

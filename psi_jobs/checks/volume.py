@@ -8,7 +8,7 @@ from statistics import median
 
 from psi_jobs.checks.evidence import Evidence
 from psi_jobs.domain.counts import WHOLE, Counts, LevelCounts
-from psi_jobs.domain.periods import Period
+from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.domain.problems import AlertKey, Gap, Kind, Policy, Problem, Scope
 from psi_jobs.domain.signals import WEEK_DAYS
 from psi_jobs.phrases import percent, plural
@@ -16,13 +16,17 @@ from psi_jobs.stats.volume import (
     DAYS_FOR_A_RHYTHM,
     LEAST_TOLERANCE,
     USUAL_DAYS,
+    USUAL_STEPS,
     DailyRows,
     crept_to,
     factor_between,
     is_beyond_chance,
     learn_rhythm,
     places_in_month,
+    rows_by_step,
+    share_of_working_days,
     shares_of_reference,
+    tolerance_of_steps,
     usual_rows,
 )
 
@@ -62,7 +66,9 @@ class Kinds(Kind):
 
 def find_problems(evidence: Evidence) -> Iterator[Problem]:
     day = evidence.period.end
-    if not evidence.rows:
+    if not evidence.model.calendar.is_daily:
+        yield from _of_a_week_or_month(evidence)
+    elif not evidence.rows:
         yield Problem(AlertKey(Kinds.NO_DATA), f"There are no rows for {evidence.period}.")
     elif not evidence.observed.rows[day]:
         # A window full of earlier days must not hide that the newest one is missing.
@@ -71,6 +77,44 @@ def find_problems(evidence: Evidence) -> Iterator[Problem]:
             yield Problem(AlertKey(Kinds.NO_DATA), message)
     else:
         yield from _unusual_volume(evidence)
+
+
+def _of_a_week_or_month(evidence: Evidence) -> Iterator[Problem]:
+    """Its rows may be one snapshot or come on every day, so only its total is judged."""
+    model, period, rows = evidence.model, evidence.period, evidence.rows
+    calendar = model.calendar
+    if not rows:
+        message = (
+            f"There are no rows for {calendar.name(period.end)}, which was due on "
+            f"{calendar.first_night(period.end) + DAY}. Each night will look for them again."
+        )
+        yield Problem(AlertKey(Kinds.NO_DATA), message)
+        return
+    baseline = rows_by_step(calendar, evidence.baseline.daily_rows)
+    known = baseline | rows_by_step(calendar, evidence.observed.rows)
+    recent = [known[end] for end in sorted(known) if end < period.end][-USUAL_STEPS:]
+    opening = f"{plural(rows, 'row')} {evidence.when}"
+    working_share = share_of_working_days(period, model.is_holiday)
+    if recent:
+        usual = median(recent)
+        message = f"{opening}: {_compared(rows / usual)} the usual {usual:,.0f} a {calendar.noun}."
+        tolerance = model.volume_tolerance or tolerance_of_steps(list(baseline.values()))
+        if rows > LEAST_TOLERANCE * usual and _is_repeated(evidence):
+            yield Problem(AlertKey(Kinds.VOLUME), f"{message} {_REPEATED}")
+        elif not usual * working_share / tolerance <= rows <= usual * tolerance:
+            message += f" The tolerance is a factor of {tolerance:.3g}."
+            is_certain = is_beyond_chance(rows, usual) and not model.is_idle(period.end)
+            yield Problem(AlertKey(Kinds.VOLUME), message, is_certain)
+    # Like a week of days, it takes more than one period to show a slide.
+    if baseline and recent:
+        before = median(baseline.values())
+        if max(rows, recent[-1]) <= SLIDE_SHARE * before and is_beyond_chance(rows, before):
+            message = f"{opening}: {percent(rows / before)} of a {calendar.noun} of the baseline."
+            yield Problem(AlertKey(Kinds.VOLUME, detail="slide"), message)
+
+
+def _compared(ratio: float) -> str:
+    return f"{percent(ratio)} of" if ratio < 1 else f"{ratio:.1f} times"
 
 
 def _scores_on_most_days(evidence: Evidence) -> bool:
@@ -116,7 +160,7 @@ def _jump(
     if usual is None:
         return None
     ratio = rows / usual.rows
-    compared = f"{percent(ratio)} of" if ratio < 1 else f"{ratio:.1f} times"
+    compared = _compared(ratio)
     message = (
         f"{plural(rows, 'row')} on {day}: {compared} the usual {usual.rows:,.0f} {usual.basis}."
     )
@@ -145,7 +189,7 @@ def _jump(
 def _is_repeated(evidence: Evidence) -> bool:
     """Say whether the day's counts are all multiples of one number, as they ordinarily are not."""
     observed, day = evidence.observed, evidence.period.end
-    counts = _nonzero_counts(observed.counts[day])
+    counts = _nonzero_counts(evidence.newest)
     are_enough = len(counts) >= LEAST_REPEATED_COUNTS and len(set(counts)) >= LEAST_DISTINCT_COUNTS
     factor = math.gcd(*counts)
     if not are_enough or factor == 1:

@@ -12,7 +12,7 @@ from psi_jobs.cli.output import Figures, exit_status, print_table, warn
 from psi_jobs.domain.periods import Period, yesterday
 from psi_jobs.domain.results import BREACHES
 from psi_jobs.errors import ConfigError
-from psi_jobs.phrases import plural
+from psi_jobs.phrases import listing, plural
 
 MOST_PROBLEMS_SHOWN = 100
 
@@ -50,6 +50,8 @@ def run(
     for name, _, problem in summary.problems[:MOST_PROBLEMS_SHOWN]:
         where = " ".join(filter(None, (name, problem.key.feature)))
         warn(f"{where}: {problem.key.kind}: {problem.message}" if name else problem.message)
+    if summary.not_due:
+        warn(f"Nothing to do for {listing(summary.not_due)}: no new week or month is due.")
     if summary.delivery.report:
         warn(f"Report: {summary.delivery.report}. {plural(summary.delivery.sent, 'message')} sent.")
     if summary.delivery.is_past:

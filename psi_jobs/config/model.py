@@ -20,9 +20,10 @@ from psi_jobs.config.holidays import Holiday, is_among
 from psi_jobs.config.method import Monitoring
 from psi_jobs.config.notify import NotifyUrls
 from psi_jobs.config.rows import BaselineRows, Rows
+from psi_jobs.domain.calendar import Calendar
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.names import find_name
-from psi_jobs.domain.periods import DAY, Cadence, Period
+from psi_jobs.domain.periods import Cadence, Period
 
 Cutoffs = Annotated[Many[float | tuple[float, float]], Field(max_length=limits.CUTOFFS)]
 
@@ -149,7 +150,12 @@ class Model(Rows, Monitoring):
         return abs(self.importance[name]) if name else 0.0
 
     def is_idle(self, day: date) -> bool:
-        """A model that rests on some weekday rests on holidays too."""
+        """A model that rests on some weekday rests on holidays too.
+
+        A week or a month is idle only if one of its dates is listed.
+        """
+        if self.cadence != "daily":
+            return any(str(one) in self.idle_days for one in self.period(day).days())
         if WEEKDAYS[day.weekday()] in self.idle_days or str(day) in self.idle_days:
             return True
         return any(idle in WEEKDAYS for idle in self.idle_days) and self.is_holiday(day)
@@ -157,10 +163,12 @@ class Model(Rows, Monitoring):
     def is_holiday(self, day: date) -> bool:
         return is_among(day, self.holidays)
 
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.cadence, self.window_days, self.lag_days)
+
     def day_of(self, night: date) -> date:
-        """Return the last day that a night measures, which is earlier if the load runs behind."""
-        return night - self.lag_days * DAY
+        return self.calendar.day_of(night)
 
     def period(self, day: date) -> Period:
-        """Return the period that ends on this day."""
-        return Period.ending(day, self.window_days)
+        return self.calendar.period(day)

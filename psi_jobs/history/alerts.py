@@ -6,10 +6,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from psi_jobs.alerts.book import RETURN_NIGHTS, AlertBook, OnsetFinder, unknown_onset
+from psi_jobs.alerts.book import AlertBook, OnsetFinder, earliest_to_return, unknown_onset
 from psi_jobs.alerts.corrections import EARLIER
 from psi_jobs.alerts.records import Alert, Change, Event, LoggedEvent, Severity, State
 from psi_jobs.config import limits
+from psi_jobs.domain.calendar import DAILY, Calendar
 from psi_jobs.domain.causes import CAUSES_BY_NAME, Pace
 from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.history.database import History, Row
@@ -24,11 +25,17 @@ def open_alerts(history: History, model: str | None = None) -> list[Alert]:
 
 
 def stored_book(
-    history: History, model: str, night: date, find_onset: OnsetFinder = unknown_onset
+    history: History,
+    model: str,
+    night: date,
+    find_onset: OnsetFinder = unknown_onset,
+    calendar: Calendar = DAILY,
 ) -> AlertBook:
     """Open a model's book of alerts for one night."""
-    live = _open_or_resolved_since(history, model, night - RETURN_NIGHTS * DAY)
-    return AlertBook(model, night, live, find_onset, acknowledgements(history, night, model))
+    live = _open_or_resolved_since(history, model, earliest_to_return(night, calendar))
+    return AlertBook(
+        model, night, live, find_onset, acknowledgements(history, night, model), calendar
+    )
 
 
 def _open_or_resolved_since(history: History, model: str, night: date) -> list[Alert]:

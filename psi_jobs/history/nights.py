@@ -80,6 +80,11 @@ def latest(history: History, model: str, before: date = date.max) -> NightRecord
     return next(_load(history, query.order_by(nights.c.night.desc()).limit(1)), None)
 
 
+def latest_not_idle(history: History, model: str) -> NightRecord | None:
+    query = _RECORDS.where(nights.c.model == model, nights.c.outcome != str(NightOutcome.IDLE))
+    return next(_load(history, query.order_by(nights.c.night.desc()).limit(1)), None)
+
+
 def of_day(history: History, model: str, day: date) -> NightRecord | None:
     """Return the first night that measured this day or caught it up, if any did."""
     query = _RECORDS.where(nights.c.model == model, nights.c.night >= day, nights.c.day >= day)

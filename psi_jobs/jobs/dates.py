@@ -45,6 +45,14 @@ def overlaps_baseline(model: Model, period: Period) -> bool:
     return model.baseline.period is not None and model.baseline.period.overlaps(period)
 
 
+def awaits_first_period(model: Model, night: date) -> bool:
+    """Say whether the baseline is over, but no week or month clear of it has fallen due yet."""
+    baseline = model.baseline.period
+    if model.calendar.is_daily or baseline is None:
+        return False
+    return night > baseline.end >= model.period(model.day_of(night)).start
+
+
 def parse_month(text: str) -> Period:
     try:
         return Period.month_of(date.fromisoformat(f"{text.strip()}-01"))

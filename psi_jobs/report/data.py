@@ -13,11 +13,11 @@ from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.problems import AlertKey
 from psi_jobs.domain.results import Result, Status, Verdict
 
-TREND_DAYS = 14
+TREND_PERIODS = 14
 
 
 class TrendPoint(NamedTuple):
-    """A feature's status and PSI on one day. Both are None if that day was not measured."""
+    """A feature's status and PSI in one period. Both are None if that was not measured."""
 
     day: date
     status: Status | None

@@ -8,7 +8,9 @@ from enum import StrEnum
 from psi_jobs.alerts.corrections import EARLIER
 from psi_jobs.alerts.records import Alert, Event, Severity, State
 from psi_jobs.config.model import Model
+from psi_jobs.domain.calendar import DAILY, Calendar
 from psi_jobs.domain.counts import WHOLE
+from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import DRIFT, Scope
 from psi_jobs.domain.results import Result
 from psi_jobs.domain.signals import WEEK_DAYS, Signal, SignalRule
@@ -154,12 +156,17 @@ class Finding:
         return self.result.verdict.signal if self.result else None
 
     @property
+    def calendar(self) -> Calendar:
+        return self.model.calendar if self.model else DAILY
+
+    @property
     def _today(self) -> date:
-        return self.model.day_of(self.data.night) if self.model else self.data.night
+        return self.calendar.day_of(self.data.night)
 
     @property
     def age(self) -> int:
-        return (self._today - self.alert.since).days + 1
+        """In its model's days, weeks or months."""
+        return len(self.calendar.ends(Period(self.alert.since, self._today)))
 
     @property
     def cause(self) -> str | None:

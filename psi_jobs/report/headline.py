@@ -43,7 +43,10 @@ def state_of(models: Sequence[ModelLine], open_findings: Sequence[Finding]) -> H
         return Headline("Partly inconclusive", Tone.NEUTRAL)
     if is_due and any(line.usual or line.early for line in models):
         return Headline("No alerts", Tone.NEUTRAL)
-    return Headline("Stable", Tone.STABLE) if is_due else Headline("No scoring", Tone.NEUTRAL)
+    if is_due:
+        return Headline("Stable", Tone.STABLE)
+    is_daily = all(line.night.model.calendar.is_daily for line in models)
+    return Headline("No scoring" if is_daily else "Not due", Tone.NEUTRAL)
 
 
 def level_of_news(models: Sequence[ModelLine], raised: Sequence[Finding]) -> Headline:

@@ -59,9 +59,18 @@ class ModelLine:
         return self.night.is_idle or self.night.measurement is not None
 
     @property
+    def period_name(self) -> str:
+        """Which week or month its results are for, as they may be from an earlier night."""
+        calendar, measurement = self.night.model.calendar, self.night.measurement
+        return calendar.name(measurement.day) if measurement and not calendar.is_daily else ""
+
+    @property
     def summary(self) -> str:
         if self.night.is_idle:
-            return "does not score on this day"
+            calendar = self.night.model.calendar
+            return (
+                "does not score on this day" if calendar.is_daily else f"no {calendar.noun} is due"
+            )
         if not self.results:
             return "not checked"
         counts = Counter(result.verdict.status for result in self.results)

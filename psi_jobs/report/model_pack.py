@@ -57,6 +57,7 @@ class ModelPack:
     daily: dict[str, dict[date, tuple[Status, float | None]]] = field(default_factory=dict)
     worst_nights: dict[str, tuple[date, Result]] = field(default_factory=dict)
     signals: list[Status] = field(default_factory=list)  # on its own nights, in any segment
+    not_yet_due: list[date] = field(default_factory=list)  # when the pack was made
 
     @property
     def summed_status(self) -> str:
@@ -91,7 +92,10 @@ class ModelPack:
 
     @property
     def missed(self) -> list[str]:
-        return list(map(str, consecutive(set(self.due) - set(self.done), len(self.due))))
+        days, calendar = set(self.due) - set(self.done), self.model.calendar
+        if not calendar.is_daily:
+            return list(map(calendar.name, sorted(days)))
+        return list(map(str, consecutive(days, len(self.due))))
 
     @property
     def score(self) -> str | None:
@@ -154,7 +158,7 @@ class ModelPack:
         days, due = self.daily[feature], self._due
         cells = []
         for column in columns:
-            covered = column.days()
+            covered = {self.model.calendar.step(day).end for day in column.days()}
             status = worst(days[day][0] for day in covered if day in days)
             is_missed = any(day in due and day not in days for day in covered)
             is_calm = status in (None, Status.STABLE)

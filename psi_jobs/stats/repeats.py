@@ -58,12 +58,7 @@ def learn_chances(part: Part, days: Mapping[date, Counts]) -> list[float]:
     changes = [(days[old], days[new]) for old, new in pairwise(scored) if not is_repeat[new]]
     if len(changes) < LEAST_CHANGES:
         return [1.0] * WEEK_DAYS
-    by_chance = float(WEEK_DAYS)  # as a day is compared with so many
-    for feature in [part.feature] if part.feature else changes[0][0][part.segment].features:
-        pairs = [[side[part.segment].features.get(feature) for side in pair] for pair in changes]
-        by_chance *= _chance_of_no_change([(old, new) for old, new in pairs if old and new])
-        if by_chance < NEGLIGIBLE:
-            break
+    by_chance = WEEK_DAYS * chance_of_a_repeat(part, changes)  # as a day is compared with so many
 
     def on(weekday: int) -> float:
         seen = [repeats for day, repeats in is_repeat.items() if day.weekday() == weekday]
@@ -72,6 +67,17 @@ def learn_chances(part: Part, days: Mapping[date, Counts]) -> list[float]:
         return float(f"{min(1, max(share, by_chance, NEGLIGIBLE)):.2g}")
 
     return list(map(on, range(WEEK_DAYS)))
+
+
+def chance_of_a_repeat(part: Part, changes: Sequence[tuple[Counts, Counts]]) -> float:
+    """`changes` has some pairs of one period's counts and the next one's."""
+    chance = 1.0
+    for feature in [part.feature] if part.feature else changes[0][0][part.segment].features:
+        pairs = [[side[part.segment].features.get(feature) for side in pair] for pair in changes]
+        chance *= _chance_of_no_change([(old, new) for old, new in pairs if old and new])
+        if WEEK_DAYS * chance < NEGLIGIBLE:
+            break
+    return chance
 
 
 def _chance_of_no_change(changes: Sequence[tuple[FeatureCounts, FeatureCounts]]) -> float:

@@ -4,9 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
+from itertools import pairwise
 from statistics import median, quantiles
 from typing import NamedTuple
 
+from psi_jobs.domain.calendar import Calendar
 from psi_jobs.domain.periods import Period
 
 DailyRows = Mapping[date, int]
@@ -23,6 +25,10 @@ TOLERANCE_POWER = 2.5  # of the factor by which nine days in ten miss what was e
 PEAK_FACTOR = 1.1  # how far from its weekday a place in the month must be, to be a peak or a dip
 MONTH_EDGE_DAYS = 2  # a peak this near to either end of the month need be seen only once
 TREND_DAYS = 5
+# For a model that is measured by the week or the month, each of which is a step.
+USUAL_STEPS = 3
+UNLEARNT_STEP_TOLERANCE = 1.5
+LEAST_STEP_TOLERANCE = 1.2  # February can have a sixth fewer working days than March
 
 
 class UsualRows(NamedTuple):
@@ -114,6 +120,27 @@ def crept_to(shares: Sequence[float], tolerance: float) -> float:
         if factor_between(share, median(followed[-TREND_DAYS:])) <= tolerance:
             followed.append(share)
     return median(followed[-TREND_DAYS:])
+
+
+def rows_by_step(calendar: Calendar, rows: Mapping[date, int]) -> dict[date, int]:
+    """Add up each day, week or month that is known in full and has rows, under its last day."""
+    steps = sorted(set(map(calendar.step, rows)))
+    known = (step for step in steps if all(day in rows for day in step.days()))
+    return {step.end: total for step in known if (total := sum(map(rows.__getitem__, step.days())))}
+
+
+def tolerance_of_steps(baseline: Sequence[int]) -> float:
+    """Go twice as far, on a log scale, as the baseline's largest change from one to the next."""
+    if len(baseline) < USUAL_STEPS:
+        return UNLEARNT_STEP_TOLERANCE
+    largest = max(factor_between(*pair) for pair in pairwise(baseline))
+    return min(max(largest**2, LEAST_STEP_TOLERANCE), MOST_TOLERANCE)
+
+
+def share_of_working_days(period: Period, is_holiday: Callable[[date], bool]) -> float:
+    """Return the share of the period's Mondays to Fridays that are not holidays."""
+    weekdays = [day for day in period.days() if day.weekday() < 5]
+    return 1 - sum(map(is_holiday, weekdays)) / len(weekdays)
 
 
 def is_beyond_chance(rows: float, usual: float) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from psi_jobs.config.model import Model
+from psi_jobs.domain.calendar import Calendar
 from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.method import Rules
@@ -32,10 +33,21 @@ def measure_as_then(
         limits = usual.load(history, usual.header_by_id(history, basis.limits_id))
     baseline = replace(counted.baseline, usual=limits)
     # A column that has gone since was there on that day.
-    its_own = observed.counts[header.period_end][WHOLE].features
-    columns = {**observed.columns, **{name: baseline.features[name].type for name in its_own}}
     then = _model_then(history, model, header, basis)
+    new_days = then.calendar.step(header.period_end).days()
+    its_own = {name for day in new_days for name in observed.counts[day][WHOLE].features}
+    columns = {**observed.columns, **{name: baseline.features[name].type for name in its_own}}
     return evaluate_period(then, baseline, replace(observed, columns=columns), header.period_end)
+
+
+def calendar_then(history: History, model: Model, header: MeasurementHeader) -> Calendar:
+    """A period's dates do not say whether it was a window, or a week or month of its own."""
+    night = nights.of_day(history, model.name, header.period_end)
+    recorded = night.settings.get("model", {}).get("cadence", "daily") if night else model.cadence
+    calendar = Calendar(recorded, lag_days=model.lag_days)
+    if calendar.period(header.period_end) == header.period:
+        return calendar
+    return Calendar("daily", header.period.length, model.lag_days)
 
 
 def _model_then(
@@ -50,7 +62,7 @@ def _model_then(
     )
     values |= {
         "features": list(methods),
-        "window_days": header.period.length,
+        **calendar_then(history, model, header)._asdict(),
         "overrides": {n: _as_settings(*one) for n, one in methods.items() if one != commonest},
     }
     if model.score and any(map(model.is_score, methods)):

@@ -26,6 +26,7 @@ from psi_jobs.jobs.night.old_days import recount_as_then
 from psi_jobs.jobs.night.past import read_stored_days
 from psi_jobs.jobs.ownership import open_own_history
 from psi_jobs.jobs.sources import model_source
+from psi_jobs.phrases import plural
 from psi_jobs.warehouse.counting import DAYS_A_SCAN, days_a_scan
 from psi_jobs.warehouse.source import Source
 
@@ -42,7 +43,7 @@ class Mode(Enum):
 
 @dataclass
 class BackfillResult:
-    """How far the backfill of one model got. The numbers are days."""
+    """How far the backfill of one model got. The numbers are periods."""
 
     model: str
     measured: int = 0
@@ -82,13 +83,14 @@ def _fill(
 ) -> None:
     headers = measurements.headers(history, model.name, period)
     skipped = {day for day, header in headers.items() if header.is_complete and mode is Mode.FILL}
-    ends = [day for day in period.days() if day not in skipped]
+    due = model.calendar.ends(period)
+    ends = [day for day in due if day not in skipped]
     have_results = {day for day in ends if day in headers and headers[day].row_count}
     as_then = set() if mode is Mode.RESTATE else have_results
     as_now = [day for day in ends if day not in as_then]
     if as_now:
         refuse_overlap(model, Period(model.period(as_now[0]).start, as_now[-1]))
-    done = outcome.already_there = len(skipped)
+    done = outcome.already_there = len(due) - len(ends)
     if not ends:
         return
 
@@ -97,7 +99,7 @@ def _fill(
         for measurement in measured:
             outcome.add(measurement)
         done += part.length
-        log.info("%s: %d of %d days done", model.name, done, period.length)
+        log.info("%s: %d of %s done", model.name, done, plural(len(due), model.calendar.noun))
 
     # Each part commits alone: an interruption loses one, and a night can run between two.
     with model_source(project, model) as source:
@@ -128,8 +130,10 @@ def _fill_part(
 ) -> list[Measurement]:
     stored = read_stored_days(history, model, baseline, part)
     # A day that was empty is counted again, as its rows may have come since.
-    again = [day for day in part.days() if day in recount or not stored.rows.get(day)]
-    counted = count_needed_days(source, model, stored, source.features(part), part.days(), again)
+    new_days = Period(model.calendar.step(part.start).start, part.end)
+    again = [d for d in new_days.days() if model.period(d).end in recount or not stored.rows.get(d)]
+    columns = source.features(new_days)
+    counted = count_needed_days(source, model, stored, columns, part.days(), again)
     # A purged day cannot be put on other bins, so its result stands.
     lost = {day for day in counted.purged if day not in stored.headers}
     ends = [

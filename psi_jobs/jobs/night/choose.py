@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from psi_jobs.checks.columns import match_columns
 from psi_jobs.config.model import Model
+from psi_jobs.config.project import Project
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import agrees_with
 from psi_jobs.domain.periods import DAY, Period, consecutive
@@ -16,12 +17,28 @@ from psi_jobs.jobs.night.past import CONTEXT_DAYS, EVERY_FEATURE, EarlierNights,
 from psi_jobs.warehouse.counting import days_a_scan, rows_by_day
 from psi_jobs.warehouse.source import Source
 
+PERIODS_CAUGHT_UP = 3
+
 
 class LookBack(NamedTuple):
     """How many days before tonight a run may make up, and may check for late rows."""
 
     catch_up_days: int = 0
     recount_days: int = 0
+
+    @classmethod
+    def of(cls, project: Project, model: Model, day: date) -> Self:
+        """A weekly or monthly model looks back by whole periods, and at least by a few."""
+
+        def reaching(days: int, periods: int) -> int:
+            if model.calendar.is_daily or not days:
+                return days
+            first = min(day - days * DAY, model.calendar.last_steps(day, 1 + periods).start)
+            return (day - model.period(first).start).days
+
+        return cls(
+            reaching(project.catch_up_days, PERIODS_CAUGHT_UP), reaching(project.recount_days, 1)
+        )
 
     def days_up_to(self, day: date) -> Period:
         return Period(day - max(self) * DAY, day)
@@ -39,12 +56,17 @@ class Survey(NamedTuple):
 class DayPlan:
     """The periods that a night will measure, and the days that it will count again."""
 
-    tonight: date
+    tonight: date | None  # None if the latest week or month is done already
     to_catch_up: Sequence[date] = ()  # those since the last night that ran
     to_revisit: Sequence[date] = ()  # earlier ones that failed, or that hold a changed day
     changed: Collection[date] = ()  # stored days whose rows are now different
     context: Collection[date] = ()  # recent days that only an earlier baseline has counted
     too_old: Sequence[date] = ()  # missed, and too long ago to catch up
+
+    @property
+    def new_ends(self) -> list[date]:
+        """The last days of the periods that the alerts have not seen yet, oldest first."""
+        return [*self.to_catch_up, *filter(None, [self.tonight])]
 
 
 def survey_warehouse(
@@ -59,7 +81,8 @@ def survey_warehouse(
     counted = [recent_day for recent_day in recent if recent_day in stored.headers]
     rows = rows_by_day(source, Period(counted[0], counted[-1])) if counted else {}
     first = min([day, *_since_last_night(model, earlier, day, look_back)])
-    columns = source.features(Period(first, day))
+    last = model.calendar.last_end(day)
+    columns = source.features(Period(model.calendar.step(min(first, last)).start, last))
     same_rows = {d for d in counted if rows[d] and rows[d] == stored.headers[d].row_count}
     return Survey(columns, rows, _mended_days(source, model, stored, earlier, columns, same_rows))
 
@@ -105,14 +128,16 @@ def choose_days(
     countable = match_columns(model, stored.baseline, survey.columns).countable
     recent = Period.ending(day - DAY, look_back.catch_up_days)
     unfinished = {
-        end for end in recent.days() if _is_unfinished(model, end, stored, earlier, countable)
+        end
+        for end in model.calendar.ends(recent)
+        if _is_unfinished(model, end, stored, earlier, countable)
     }
     to_catch_up = _since_last_night(model, earlier, day, look_back)
     to_revisit = unfinished | _periods_holding(model, changed, stored, earlier)
     return DayPlan(
         tonight=day,
         to_catch_up=to_catch_up,
-        to_revisit=_measurable(model, to_revisit - set(to_catch_up)),
+        to_revisit=_measurable(model, to_revisit - {*to_catch_up, day}),
         changed=changed,
         context=_context_lacking(stored, day),
         too_old=_measurable(model, _never_measured(model, earlier, before=recent.start)),
@@ -137,7 +162,7 @@ def _measurable(model: Model, ends: Iterable[date]) -> list[date]:
 def _since_last_night(
     model: Model, earlier: EarlierNights, day: date, look_back: LookBack
 ) -> list[date]:
-    recent = Period.ending(day - DAY, look_back.catch_up_days).days()
+    recent = model.calendar.ends(Period.ending(day - DAY, look_back.catch_up_days))
     return _measurable(model, (d for d in recent if earlier.latest_day and d > earlier.latest_day))
 
 
@@ -160,13 +185,14 @@ def _periods_holding(
     on_this_baseline = {
         end for end, header in earlier.measured.items() if header.baseline_id == stored.baseline.id
     }
-    holding = {day + later * DAY for day in changed for later in range(model.window_days)}
+    ends = {model.period(day).end for day in changed}
+    holding = {end + later * DAY for end in ends for later in range(model.window_days)}
     # An idle day had no measurement, but now that it has rows it needs one.
-    return (holding & on_this_baseline) | set(filter(model.is_idle, changed))
+    return (holding & on_this_baseline) | set(filter(model.is_idle, ends))
 
 
 def _never_measured(model: Model, earlier: EarlierNights, before: date) -> list[date]:
     if earlier.previous_day is None:
         return []
-    gap = Period(earlier.previous_day + DAY, before - DAY)
-    return [day for day in gap.days() if day not in earlier.measured and not model.is_idle(day)]
+    gap = model.calendar.ends(Period(earlier.previous_day + DAY, before - DAY))
+    return [day for day in gap if day not in earlier.measured and not model.is_idle(day)]

@@ -55,10 +55,10 @@ def _move_alerts(
 ) -> None:
     if counted := run.counted:
         find_onset = partial(onset_of, model, counted.baseline, counted.observations)
-        book = alerts.stored_book(history, model.name, night, find_onset)
+        book = alerts.stored_book(history, model.name, night, find_onset, model.calendar)
         book.supersede_other_baselines(counted.baseline.id, counted.baseline.version)
     else:
-        book = alerts.stored_book(history, model.name, night)
+        book = alerts.stored_book(history, model.name, night, calendar=model.calendar)
     _close_unmonitored(book, model)
     settings, edits = take_in_edits(project, model, history, book, night)
     for measurement in run.revisited:

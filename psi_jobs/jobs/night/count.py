@@ -68,7 +68,7 @@ def count_needed_days(
     columns: Mapping[str, ColumnType],
     ends: Iterable[date],
     recount: Collection[date],
-    tonight: date | None = None,
+    tonight: Collection[date] = (),
     context: Collection[date] = (),
 ) -> CountedDays:
     """Count what the periods ending on `ends` lack, and those of their days that are in `recount`.
@@ -85,12 +85,12 @@ def count_needed_days(
         log.info("%s: counting %s", model.name, period)
         scan = scan_days(source, stored.baseline, features, period)
         for day, counts in scan.counts.items():
-            if is_purged(source, stored, day, counts[WHOLE].rows, day == tonight):
+            if is_purged(source, stored, day, counts[WHOLE].rows, day in tonight):
                 log.info("%s: the warehouse has purged %s, in whole or in part", model.name, day)
                 purged.add(day)
                 if day in stored.headers or day not in needed:
                     continue
-            if changed := _if_changed(stored, day, counts, is_past=day != tonight):
+            if changed := _if_changed(stored, day, counts, is_past=day not in tonight):
                 fresh[day] = changed
         if scan.problem:
             problems |= dict.fromkeys(period.days(), scan.problem)

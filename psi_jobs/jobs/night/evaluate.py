@@ -21,7 +21,7 @@ from psi_jobs.phrases import plural
 class ModelRun:
     """What one night found for one model, ready to commit."""
 
-    tonight: Measurement | None  # None on an idle day
+    tonight: Measurement | None  # None on an idle day, and when no week or month is due
     caught_up: Sequence[Measurement] = ()  # the days since the last night
     revisited: Sequence[Measurement] = ()  # earlier days that had failed or have changed
     counted: CountedDays | None = None  # None if the model could not be counted
@@ -57,8 +57,8 @@ def evaluate_plan(
     problems: Sequence[Problem],
 ) -> ModelRun:
     """`measured` has the earlier days' results. `problems` are added to the newest day's."""
-    new_days = evaluate_days(model, counted, [*plan.to_catch_up, plan.tonight])
-    problems = [*problems, *([_missed_nights(plan.too_old)] if plan.too_old else [])]
+    new_days = evaluate_days(model, counted, plan.new_ends)
+    problems = [*problems, *([_missed_nights(model, plan.too_old)] if plan.too_old else [])]
     if problems and new_days:
         *older, newest = new_days
         new_days = [*older, replace(newest, problems=[*newest.problems, *problems])]
@@ -84,9 +84,9 @@ def evaluate_days(model: Model, counted: CountedDays, ends: Iterable[date]) -> l
     return [measurement for measurement in found if measurement]
 
 
-def _missed_nights(days: Sequence[date]) -> Problem:
+def _missed_nights(model: Model, days: Sequence[date]) -> Problem:
     message = (
-        f"{plural(len(days), 'day')} went unchecked, too long ago to catch up. "
+        f"{plural(len(days), model.calendar.noun)} went unchecked, too long ago to catch up. "
         f"Run: psi-jobs backfill --start {days[0]} --end {days[-1]}"
     )
     return Problem(AlertKey(Failure.MISSED_NIGHTS), message)

@@ -24,6 +24,7 @@ from psi_jobs.jobs.dates import refuse_overlap
 from psi_jobs.jobs.night.choose import LookBack, choose_days, survey_warehouse
 from psi_jobs.jobs.night.commit import commit
 from psi_jobs.jobs.night.count import count_needed_days, count_undated
+from psi_jobs.jobs.night.due import Due, work_due
 from psi_jobs.jobs.night.evaluate import ModelRun, evaluate_plan
 from psi_jobs.jobs.night.old_days import recount_as_then
 from psi_jobs.jobs.night.past import (
@@ -67,16 +68,21 @@ def run_model(
             commit(project, model, history, night, run, moves_alerts)
             return run
 
-        def measure(lost_days: Collection[date] = ()) -> ModelRun:
+        def measure(due: Due, lost_days: Collection[date] = ()) -> ModelRun:
             try:
-                return _measure(project, model, history, night, moves_alerts, keeper, lost_days)
+                return _measure(
+                    project, model, history, night, moves_alerts, due, keeper, lost_days
+                )
             except DamagedRow as damage:
-                return measure([*lost_days, _give_up_day(history, model, night, damage)])
+                return measure(due, [*lost_days, _give_up_day(history, model, night, damage)])
 
         try:
+            due = work_due(project, model, history, night, moves_alerts)
+            if due is Due.NOTHING:
+                return commit_or_retry(ModelRun(None))
             header = measurements.header_on(history, model.name, model.day_of(night))
             if moves_alerts or not (header and header.row_count):
-                return commit_or_retry(measure())
+                return commit_or_retry(measure(due))
             with model_source(project, model, keeper) as source:
                 return ModelRun(next(recount_as_then(history, source, model, [header])))
         except TryAgain:
@@ -92,38 +98,41 @@ def _measure(
     history: History,
     night: date,
     moves_alerts: bool,
+    due: Due,
     keeper: WarehouseKeeper | None,
     lost_days: Collection[date],
 ) -> ModelRun:
     day = model.day_of(night)
     refuse_overlap(model, model.period(day))
+    tonight = model.calendar.step(day).days() if due is Due.PERIOD else []
+    # Seen from the day after it, a period that is done is one of the earlier ones.
+    today = day if tonight else day + DAY
     # An old date measures only its own day.
-    look_back = (
-        LookBack(project.catch_up_days, project.recount_days) if moves_alerts else LookBack()
-    )
-    recent = look_back.days_up_to(day)
-    countable = Period.ending(day, recent.length + max(model.window_days, CONTEXT_DAYS))
+    look_back = LookBack.of(project, model, today) if moves_alerts else LookBack()
+    recent = look_back.days_up_to(today)
+    countable = Period.ending(day, recent.length + max(model.period(day).length, CONTEXT_DAYS))
     with model_source(project, model, keeper, countable) as source:
         baseline, problems = current_baseline(project, model, history, source, day)
         stored = read_stored_days(history, model, baseline, recent)
         earlier = EarlierNights()
         if moves_alerts:
-            first_recount = day - look_back.recount_days * DAY
+            first_recount = today - look_back.recount_days * DAY
             earlier = read_earlier_nights(history, model, night, recent, first_recount)
-        survey = survey_warehouse(source, model, day, look_back, stored, earlier)
+        survey = survey_warehouse(source, model, today, look_back, stored, earlier)
         refuse_mistyped_exclusions(project, model, survey.columns, baseline.columns)
-        plan = choose_days(model, day, look_back, stored, earlier, survey)
+        plan = choose_days(model, today, look_back, stored, earlier, survey)
+        plan = plan if tonight else replace(plan, tonight=None)
         counted = count_needed_days(
             source,
             model,
             stored,
             survey.columns,
-            ends=[*plan.to_revisit, *plan.to_catch_up, day],
-            recount={day, *plan.changed},
-            tonight=day,
+            ends=[*plan.to_revisit, *plan.new_ends],
+            recount={*tonight, *plan.changed},
+            tonight=tonight,
             context={*plan.context, *lost_days},
         )
-        if moves_alerts:
+        if moves_alerts and tonight:
             rows = count_undated(source, baseline, yesterday(project.timezone))
             counted = replace(counted, undated={day: UndatedRows(rows, earlier.undated_rows)})
     return evaluate_plan(history, model, plan, counted, earlier.measured, problems)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from psi_jobs.causes import onset
-from psi_jobs.checks import rare_flags, volume
+from psi_jobs.checks import rare_flags, stale, volume
 from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.counts import WHOLE, Counts
@@ -59,12 +59,14 @@ def read_stored_days(
     history: History, model: Model, baseline: Baseline, ends: Period
 ) -> StoredDays:
     """Read what the periods ending in `ends` need, and the days that their checks look back on."""
-    reach = Period(model.period(ends.start).start - CONTEXT_DAYS * DAY, ends.end)
+    first = model.period(ends.start).start
+    earlier_periods = model.calendar.last_steps(first - DAY, stale.EARLIER_PERIODS)
+    reach = Period(min(first - CONTEXT_DAYS * DAY, earlier_periods.start), ends.end)
     headers = days.during(history, baseline, reach)
     rows = days.row_counts(
         history, model.name, Period(reach.start - volume.DAYS_NEEDED * DAY, ends.end)
     )
-    own_days = _recent_baseline_days(history, baseline, ends.start)
+    own_days = _recent_baseline_days(history, baseline, model.calendar.step(ends.start).start)
     return StoredDays(baseline, headers, CountsOnDemand(history, headers), rows, own_days)
 
 

@@ -44,6 +44,7 @@ class NightSummary:
     night: date
     model_problems: list[DatedProblem] = field(default_factory=list)  # of days made up, too
     incomplete_models: int = 0
+    not_due: list[str] = field(default_factory=list)  # the weekly or monthly models that rested
     project_problems: list[Problem] = field(default_factory=list)
     delivery: DeliveryResult = field(default_factory=DeliveryResult)
 
@@ -80,8 +81,10 @@ def run_night(
     refuse_unfinished(project, night)
     summary = NightSummary(night)
 
-    def take(run: ModelRun) -> None:
+    def take(model: Model, run: ModelRun) -> None:
         summary.add(run)
+        if not (run.measurements or model.calendar.is_daily):
+            summary.not_due.append(model.name)
         if on_measured and run.tonight:
             on_measured(run.tonight)
 
@@ -92,7 +95,7 @@ def run_night(
         with WarehouseKeeper() as keeper:
             for model in models:
                 with history.skipping_damage(f"A row of {model.name}"):
-                    take(run_model(project, model, history, night, keeper=keeper))
+                    take(model, run_model(project, model, history, night, keeper=keeper))
         _finish(project, history, summary, expected=(), quiet=False)
     return summary
 

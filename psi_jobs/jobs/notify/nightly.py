@@ -141,7 +141,10 @@ def _group_recipients(
     """Return those who get a message tonight, grouped by what it will say."""
     last_messages, untold = readership.last_messages, readership.untold
     last_nights = {recipient: last.night for recipient, last in last_messages.items()}
-    plan = plan_mail(readership.audience, data.alerts, untold.due, last_nights, data.night)
+    calendars = {one.model.name: one.model.calendar for one in data.models}
+    plan = plan_mail(
+        readership.audience, data.alerts, untold.due, last_nights, data.night, calendars
+    )
     groups: dict[_Alike, list[str]] = defaultdict(list)
     for recipient, mailing in plan.items():
         since = last_messages[recipient].queued_at if recipient in last_messages else None

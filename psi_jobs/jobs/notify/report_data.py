@@ -11,6 +11,7 @@ from psi_jobs.alerts.audience import REMINDER_DAYS
 from psi_jobs.alerts.records import Alert, Event
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.calendar import DAILY, Calendar
 from psi_jobs.domain.counts import add_counts
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.messages import Attachment
@@ -22,7 +23,7 @@ from psi_jobs.history import alerts, baselines, days, measurements, nights, resu
 from psi_jobs.history.database import History
 from psi_jobs.history.measurements import MeasurementHeader
 from psi_jobs.history.nights import NightOutcome
-from psi_jobs.report.data import TREND_DAYS, DriftDetail, ModelNight, ReportData, TrendPoint
+from psi_jobs.report.data import TREND_PERIODS, DriftDetail, ModelNight, ReportData, TrendPoint
 from psi_jobs.report.night_csv import CSV_BYTES_IN_MEMORY, write_night_csv
 from psi_jobs.stats.judge import judge_feature
 
@@ -75,6 +76,8 @@ def model_night(
     if model.score:
         shown |= results.of_feature_in_any_case(model.score)
     measurement = measurements.load(history, header, shown, with_bins=False)
+    # Between two weeks or months, the report goes on showing the latest.
+    is_idle = is_idle and model.calendar.is_daily
     baseline = baselines.summary(history, header.baseline_id) if header.baseline_id else None
     constant = _constant_features(history, header, measurement)
     return ModelNight(model, measurement, header.id, baseline, is_idle, early, constant)
@@ -113,14 +116,14 @@ def drift_details(
     open_alerts: Sequence[Alert],
     events: Sequence[Event],
 ) -> dict[tuple[str, AlertKey], DriftDetail]:
-    last_days = {found.model.name: found.model.day_of(night) for found in models}
+    calendars = {found.model.name: found.model.calendar for found in models}
     drifting: dict[str, list[Alert]] = defaultdict(list)
     for alert in open_alerts:
         if alert.key.kind is DRIFT:
             drifting[alert.model].append(alert)
     details: dict[tuple[str, AlertKey], DriftDetail] = {}
     for model, of_model in drifting.items():
-        recent = Period.ending(last_days.get(model, night), TREND_DAYS)
+        recent = _trend_ends(calendars.get(model, DAILY), night)
         news = {e.alert.key for e in events if e.alert and e.model == model and e.asks_for_action}
         with history.skipping_damage(f"A result of {model}"):
             breaches = _latest_breaches(history, model, of_model)
@@ -168,14 +171,18 @@ def _latest_breaches(
     return breaches
 
 
+def _trend_ends(calendar: Calendar, night: date) -> list[date]:
+    return calendar.ends(calendar.last_steps(calendar.day_of(night), TREND_PERIODS))
+
+
 def _trends(
-    history: History, model: str, keys: Collection[AlertKey], period: Period
+    history: History, model: str, keys: Collection[AlertKey], ends: Sequence[date]
 ) -> dict[AlertKey, list[TrendPoint]]:
-    unmeasured = [TrendPoint(day, None, None) for day in period.days()]
+    unmeasured = [TrendPoint(day, None, None) for day in ends]
     trends = {key: list(unmeasured) for key in keys}
-    for point in measurements.trend(history, model, period, _results_for(keys)):
-        if trend := trends.get(drift_key(point.feature, point.segment)):
-            trend[(point.day - period.start).days] = TrendPoint(point.day, point.status, point.psi)
+    for point in measurements.trend(history, model, Period(ends[0], ends[-1]), _results_for(keys)):
+        if point.day in ends and (trend := trends.get(drift_key(point.feature, point.segment))):
+            trend[ends.index(point.day)] = TrendPoint(point.day, point.status, point.psi)
     return trends
 
 

@@ -11,6 +11,7 @@ from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.history import alerts, measurements, results
 from psi_jobs.history.database import History
+from psi_jobs.jobs.dates import awaits_first_period
 from psi_jobs.jobs.notify.report_data import drift_details, model_night
 from psi_jobs.report.data import ModelNight, ReportData
 
@@ -31,7 +32,8 @@ def past_report_data(settings: RuntimeSettings, history: History, night: date) -
         if measured.measurement:
             book.observe(measured.measurement)
         else:
-            measured = replace(measured, is_idle=model.is_idle(model.day_of(night)))
+            is_idle = model.is_idle(model.day_of(night)) or awaits_first_period(model, night)
+            measured = replace(measured, is_idle=is_idle)
         for alert in book.alerts:
             if stored := open_then.get((model.name, alert.key)):
                 alert.id, alert.since, alert.pace = stored.id, stored.since, stored.pace

@@ -122,7 +122,9 @@ def _read_pack(project: Project, models: Sequence[Model], history: History, peri
 
 def _model_pack(project: Project, model: Model, history: History, period: Period) -> ModelPack:
     """A damaged row leaves its model, or its model's period before, as not measured."""
-    previous = overview = ModelPack(model, due=period.days(), done=[], parts=[], alerts=[])
+    previous = overview = ModelPack(
+        model, due=model.calendar.ends(period), done=[], parts=[], alerts=[]
+    )
     with history.skipping_damage(f"A row of {model.name}"):
         found = _overview(project, model, history, period)
         overview = replace(found, worst_nights=_worst_nights(history, found))
@@ -131,6 +133,7 @@ def _model_pack(project: Project, model: Model, history: History, period: Period
 
 
 def _overview(project: Project, model: Model, history: History, period: Period) -> ModelPack:
+    """A week or a month belongs to the pack in which it ends."""
     headers = measurements.headers(history, model.name, period)
     # Nights are due from the first one measured, or from the start if there is none at all.
     began = measurements.first_day(history, model.name) or period.start
@@ -140,7 +143,7 @@ def _overview(project: Project, model: Model, history: History, period: Period) 
         latest = last.period_end if last else began
     due = [
         day
-        for day in period.days()
+        for day in model.calendar.ends(period)
         if began <= day <= latest and (day in headers or not model.is_idle(day))
     ]
     daily: dict[str, dict[date, tuple[Status, float | None]]] = {}
@@ -150,9 +153,14 @@ def _overview(project: Project, model: Model, history: History, period: Period) 
         model=model,
         due=due,
         done=[day for day in due if day in headers and headers[day].is_complete],
-        parts=_sums_by_baseline(history, headers),
+        parts=_sums_by_baseline(history, model, headers),
         alerts=alerts.seen_during(history, model.name, period),
         daily=daily,
+        not_yet_due=[
+            end
+            for end in model.calendar.ends(period)
+            if end > latest and not is_removed(project, model)
+        ],
         signals=[
             Status(level)
             for level in (SignalLevel.CRITICAL, SignalLevel.WARNING)
@@ -178,7 +186,7 @@ def _worst_nights(history: History, overview: ModelPack) -> dict[str, tuple[date
 
 
 def _sums_by_baseline(
-    history: History, headers: Mapping[date, MeasurementHeader]
+    history: History, model: Model, headers: Mapping[date, MeasurementHeader]
 ) -> list[SummedDays]:
     """Counts on different bins do not add up, so there is one sum for each baseline used."""
     by_baseline: dict[int, list[MeasurementHeader]] = defaultdict(list)
@@ -187,7 +195,8 @@ def _sums_by_baseline(
             by_baseline[header.baseline_id].append(header)
     parts = []
     for baseline_id, measured in by_baseline.items():
-        baseline, first_day = baselines.by_id(history, baseline_id), min(headers)
+        baseline = baselines.by_id(history, baseline_id)
+        first_day = model.calendar.step(min(headers)).start
         covered = {day for header in measured for day in header.period.days() if day >= first_day}
         total: Counts = {}
         for part in consecutive(covered, DAYS_AT_ONCE):
@@ -195,7 +204,7 @@ def _sums_by_baseline(
             total = add_counts([total, *(days.read_counts(history, day.id) for day in stored)])
         last = measurements.load(history, measured[-1], results.of_whole_population(), False)
         rules = {result.feature: result.rules for result in last.results}
-        period = Period(measured[0].period_end, measured[-1].period_end)
+        period = Period(model.calendar.step(measured[0].period_end).start, measured[-1].period_end)
         judged = evaluate_counts(baseline, total, rules)
         parts.append(SummedDays(baseline, period, total[WHOLE].rows, judged))
     return parts

@@ -73,12 +73,11 @@ def replay(
             changed = with_settings(model, tried) if applies else model
             headers = measurements.headers(history, model.name, period)
             log.info("%s: replaying %d nights", model.name, len(headers))
-            lag = model.lag_days * DAY
-            for day, header in headers.items():
+            for header in headers.values():
                 stored = _as_stored(history, header, done.as_stored)
-                done.as_stored.observe(stored, day + lag)
+                _observe(done.as_stored, model, stored)
                 if not applies:
-                    done.as_tried.observe(stored, day + lag)
+                    _observe(done.as_tried, model, stored)
             if not (applies and headers):
                 continue
             if _needs_other_bins(project, history, model, changed):
@@ -88,8 +87,12 @@ def replay(
             else:
                 again = _from_history(changed, history, headers)
             for measurement in again:
-                done.as_tried.observe(measurement, measurement.day + changed.lag_days * DAY)
+                _observe(done.as_tried, changed, measurement)
     return done
+
+
+def _observe(rehearsal: Rehearsal, model: Model, measurement: Measurement) -> None:
+    rehearsal.observe(measurement, model.calendar.first_night(measurement.day), model.calendar)
 
 
 def _with_the_feature(history: History, models: list[Model], feature: str | None) -> set[str]:
@@ -127,7 +130,9 @@ def _from_history(model: Model, history: History, headers: Headers) -> Iterator[
             yield from (measurements.load(history, headers[day]) for day in nights)
             continue
         baseline = baselines.by_id(history, baseline_id)
-        usual, day_ids = usual_from_history(history, baseline, model.window_days, nights[-1])
+        usual, day_ids = usual_from_history(
+            history, baseline, model.calendar.period_days, nights[-1]
+        )
         learnt = replace(baseline, usual=usual)
         # Limits that come from the nights were not yet there on the first of those.
         from_nights = days.by_id(history, day_ids if usual.source is LearntFrom.NIGHTS else ())
@@ -149,7 +154,7 @@ def _from_the_warehouse(
     with model_source(project, model) as source:
         baseline = fit_unstored(project, model, source, last)
         its_days = count_baseline_days(project, model, source, baseline)
-        usual = learn_usual(baseline, its_days, LearntFrom.BASELINE, model.window_days)
+        usual = learn_usual(baseline, its_days, LearntFrom.BASELINE, model.calendar.period_days)
         baseline = replace(baseline, usual=usual)
         rows = days.row_counts(history, model.name, Period(date.min, last))
         counts: dict[date, Counts] = {}
@@ -180,6 +185,8 @@ def _evaluated(
         yield measurements.load(history, header, with_bins=False)
         return
     period = model.period(header.period_end)
+    if period.end != header.period_end:  # another cadence is being tried
+        return
     if overlaps_baseline(model, period) or any(day not in observed.counts for day in period.days()):
         return
     if again := evaluate_period(model, baseline, observed, period.end):
