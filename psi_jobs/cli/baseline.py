@@ -50,6 +50,7 @@ def show(
     from psi_jobs.domain.counts import WHOLE, LevelCounts
     from psi_jobs.jobs.review.models import every_version
     from psi_jobs.report.omissions import omissions
+    from psi_jobs.stats.stated_edges import advice_on_edges
 
     project = project_from(config, offline=True)
     found = [b for b in every_version(project, [model]) if version in (None, b.version)]
@@ -76,6 +77,8 @@ def show(
         say(f"Segments: {', '.join(filter(None, baseline.counts))}")
     for sentence in omissions(baseline.unmonitored, baseline.privacy, most=limits.FEATURES):
         say(sentence)
+    for _, advice in advice_on_edges(baseline):
+        say(advice)
 
 
 @app.command()

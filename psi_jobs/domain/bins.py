@@ -20,6 +20,7 @@ from psi_jobs.phrases import number, with_commas
 
 Cells = list[int]
 BinKind = Literal["range", "value", "special", "level", "other", "missing"]
+Origin = Literal["fitted", "stated", "documented"]
 
 
 def just_above(value: float) -> float:
@@ -44,6 +45,9 @@ class NumericBins:
     redacted_extremes: tuple[float, ...] = ()  # ends of the span that few rows hold
     upper_ends: tuple[float, ...] = ()  # values that close a bin on the right, under an edge
     rounding: int | None = None  # the decimals that values are rounded to before they are binned
+    # A documented baseline knows only its bins' totals. Which cell of a bin has them means nothing.
+    origin: Origin = "fitted"
+    masses: tuple[float, ...] = ()  # common values inside stated bins, each with a cell
 
     @property
     def range_count(self) -> int:
@@ -60,7 +64,7 @@ class NumericBins:
     def cuts(self) -> list[float]:
         cuts = set(self.edges)
         # Zero has a cell because it is what a broken feed most often fills in.
-        for value in (0.0, *self.specials):
+        for value in (0.0, *self.specials, *self.masses):
             cuts |= {value, just_above(value)}
         if self.span:
             cuts |= {self.span[0], just_above(self.span[1])}
@@ -78,6 +82,9 @@ class NumericBins:
             *(special.get(start, bisect_right(self.edges, start)) for start in self.cell_starts),
             self.range_count + len(self.specials),
         ]
+
+    def holds_one_value(self, cell: int) -> bool:
+        return 0 < cell < len(self.cuts) and self.cuts[cell] == just_above(self.cuts[cell - 1])
 
     def total_by_bin(self, cells: Cells) -> list[int]:
         totals = [0] * (self.bin_of_cell[-1] + 1)

@@ -77,7 +77,7 @@ class Precision:
         precision = self.with_rounding(bins.rounding)
         if precision == EXACT:
             return bins.cuts
-        values = {0.0, *bins.points, *bins.specials, *(bins.span or ())}
+        values = {0.0, *bins.points, *bins.specials, *bins.masses, *(bins.span or ())}
 
         def threshold(cut: float) -> float:
             if cut in values:

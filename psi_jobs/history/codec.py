@@ -22,6 +22,8 @@ _NUMERIC_BINS_FIELDS = {
     "unspoken": "redacted_extremes",
     "upper_ends": "upper_ends",
     "rounding": "rounding",
+    "origin": "origin",
+    "masses": "masses",
 }
 
 
@@ -65,8 +67,9 @@ def dump_feature(feature: Feature) -> dict[str, Any]:
 
 
 def load_feature(stored: dict[str, Any]) -> Feature:
-    bins = stored["bins"] and _load_numeric_bins(_frozen(stored["bins"]))
     binning = Binning(**_frozen(stored["binning"]))
+    origin = "stated" if binning.strategy == "custom" else "fitted"
+    bins = stored["bins"] and _load_numeric_bins({"origin": origin} | _frozen(stored["bins"]))
     precision = Precision(**stored.get("precision", {}))
     return Feature(stored["name"], ColumnType[stored["type"].upper()], binning, bins, precision)
 

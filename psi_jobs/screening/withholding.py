@@ -56,5 +56,6 @@ def with_round_edges(bins: NumericBins, keeps_edges: bool) -> NumericBins:
 
     edges = tuple(sorted(set(map(down, bins.edges)) | {down(p) + step for p in bins.points}))
     span = down(low) - step, down(high) + step
-    bins = replace(bins, points=(), span=span, redacted_extremes=())
+    masses = tuple(value for value in bins.masses if value in bins.edge_values)
+    bins = replace(bins, points=(), span=span, redacted_extremes=(), masses=masses)
     return bins if keeps_edges else replace(bins, edges=edges, upper_ends=())

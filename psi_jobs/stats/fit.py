@@ -10,6 +10,7 @@ from psi_jobs.domain.bins import NumericBins, just_above
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.precision import DOUBLE_DIGITS, EXACT, Precision
 from psi_jobs.stats.levels import MIN_ROWS
+from psi_jobs.stats.stated_edges import MASS
 
 Values = NDArray[np.float64]
 EXACT_ROWS = 1_000_000
@@ -35,7 +36,7 @@ def fit_bins(
         span = (float(values[0]), float(values[-1]))
     span = span and (precision.written(span[0]), precision.written(span[1]))
     points: tuple[float, ...] = ()
-    if binning.strategy == "custom":
+    if is_stated := binning.strategy == "custom":
         chosen = set(binning.edges)
     elif span and len(values):
         points = _values_with_a_bin(values, binning.bins, precision)
@@ -49,7 +50,7 @@ def fit_bins(
     # An extreme that few rows hold is somebody's amount. Small whole numbers identify nobody.
     redacted_extremes = tuple(
         end
-        for end in (span if span and binning.strategy != "custom" else ())
+        for end in (span if span and not is_stated else ())
         if (end in chosen or end in points)
         and not (end.is_integer() and abs(end) <= 100)
         and _rows_at(values, end, precision) < MIN_ROWS
@@ -63,6 +64,19 @@ def fit_bins(
         redacted_extremes,
         upper_ends,
         binning.rounding,
+        origin="stated" if is_stated else "fitted",
+        masses=_masses(values, binning.edges, precision) if is_stated and len(values) else (),
+    )
+
+
+def _masses(values: Values, edges: tuple[float, ...], precision: Precision) -> tuple[float, ...]:
+    """Pick the edges that many rows are on, and a value that half of them have."""
+    middle = precision.written(float(values[len(values) // 2]))
+    shares = {middle: 0.5} | {edge: MASS for edge in edges if precision.written(edge) == edge}
+    return tuple(
+        value
+        for value, share in sorted(shares.items())
+        if _rows_at(values, value, precision) >= max(MIN_ROWS, share * len(values))
     )
 
 

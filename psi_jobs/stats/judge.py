@@ -21,6 +21,7 @@ from psi_jobs.domain.method import Rules
 from psi_jobs.domain.results import Result, Status, Verdict
 from psi_jobs.stats.new_levels import expected_share, has_risen, pooled_new_share
 from psi_jobs.stats.noise import adjusted_alpha, noise_bound, shares_differ
+from psi_jobs.stats.stated_edges import may_hide_zeros, miss_the_values, with_values_apart
 
 NO_BASELINE = "the baseline has no such rows"
 # With all the rows in one such bin, PSI is 0 whatever has happened to the values.
@@ -31,8 +32,11 @@ NOTE_FOR_ONLY_BIN = {
 NEARLY_ALL_RARE = 0.99
 NEARLY_ALL_POOLED = "nearly every row is in a level too rare to have a bin"
 NEW_LEVELS_POOLED = "many rows are in new levels, each too rare to have a bin"
+ALL_IN_ONE_BIN = "the stated edges put nearly every row in one bin"
+VALUE_HIDDEN = "the share of one value has moved, but the stated edges hide it inside a bin"
+ZEROS_UNKNOWN = "one documented bin holds nearly every row, and mixes zeros with other values"
 # Each of these notes turns a result that would be stable into an inconclusive one.
-BLIND_SPOTS = (NEARLY_ALL_POOLED, NEW_LEVELS_POOLED)
+BLIND_SPOTS = (NEARLY_ALL_POOLED, NEW_LEVELS_POOLED, ALL_IN_ONE_BIN, VALUE_HIDDEN, ZEROS_UNKNOWN)
 
 
 def judge_all(baseline: Baseline, current: Counts, rules: Mapping[str, Rules]) -> list[Result]:
@@ -101,13 +105,27 @@ def judge(
     bound = alpha and noise_bound(baseline_rows, current_rows, used_bins, alpha)
     note = NOTE_FOR_ONLY_BIN.get(table.kinds[0]) if used_bins == 1 else None
     status = status_of(psi, bound, note, rules)
-    if (
-        status is Status.STABLE
-        and isinstance(bins, LevelBins)
-        and (note := _blind_spot(bins, before, after, table, rules))
-    ):
-        status = Status.INCONCLUSIVE
+    if status is Status.STABLE:
+        if isinstance(bins, LevelBins):
+            note = _blind_spot(bins, before, after, table, rules)
+        elif bins.origin != "fitted":
+            note = _hidden_by_edges(bins, cast(Cells, baseline), cast(Cells, current), rules)
+        status = Status.INCONCLUSIVE if note else status
     return Verdict(status, psi, bound, baseline_rows, current_rows, note, table)
+
+
+def _hidden_by_edges(
+    bins: NumericBins, baseline: Cells, current: Cells, rules: Rules
+) -> str | None:
+    """Say why stated edges keep a low PSI from meaning that nothing has changed."""
+    if bins.origin == "stated":
+        finer, alpha = with_values_apart(bins, baseline, current, rules), rules.significance
+        bound = alpha and noise_bound(sum(baseline), sum(current), len(finer), alpha)
+        if status_of(finer.psi, bound, None, rules).is_breach:
+            return VALUE_HIDDEN
+    elif may_hide_zeros(bins, baseline, current):
+        return ZEROS_UNKNOWN
+    return ALL_IN_ONE_BIN if miss_the_values(bins, baseline, current) else None
 
 
 def _blind_spot(

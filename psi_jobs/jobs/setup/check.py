@@ -36,6 +36,7 @@ from psi_jobs.jobs.sources import model_source
 from psi_jobs.phrases import listing, one_line, plural
 from psi_jobs.report.environment import check_templates
 from psi_jobs.report.omissions import omissions, read_from_text
+from psi_jobs.stats.stated_edges import advice_on_edges
 from psi_jobs.warehouse.counting import rows_by_day
 from psi_jobs.warehouse.proof import prove
 from psi_jobs.warehouse.source import Source
@@ -162,6 +163,8 @@ def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> s
     notes += [*read_from_text(features), *omissions(unmonitored, chosen.privacy)]
     notes.append("The warehouse counts the test values correctly.")
     lines = [" ".join([f"{plural(len(features), 'feature')}.", *notes])]
+    if baseline:
+        lines += [advice for name, advice in advice_on_edges(baseline) if model.monitors(name)]
     if not is_quick:
         lines += rehearse(model, baseline, its_days) if baseline and its_days else [NO_DAYS]
     return "\n".join(map(one_line, lines))
