@@ -1,15 +1,19 @@
 """`demo`, `init`, `check`, `schema` and `dags`."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from psi_jobs.cli.options import Config, project_from
 from psi_jobs.cli.output import exit_status, say
-from psi_jobs.domain.periods import yesterday
+from psi_jobs.domain.periods import Cadence, yesterday
 from psi_jobs.errors import UsageError
 from psi_jobs.phrases import listing, plural
+
+if TYPE_CHECKING:
+    from psi_jobs.jobs.setup.init import NewModel
 
 InVirtualenv = Annotated[
     bool,
@@ -48,15 +52,32 @@ def demo(
 
 
 def init(
-    warehouse: Annotated[
-        str,
-        typer.Option(help="A SQLAlchemy URL. Put a password in as '${NAME}', in single quotes."),
-    ],
     table: Annotated[
         str, typer.Option(help="The table or view of one model's scores and features.")
     ],
+    warehouse: Annotated[
+        str | None,
+        typer.Option(
+            help="A SQLAlchemy URL. Put a password in as '${NAME}', in single quotes. "
+            "Default: that of the psi.yml that is there."
+        ),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The model's. Default: the table's.")] = None,
     time_column: Annotated[str | None, typer.Option(help="Default: the likeliest.")] = None,
-    timezone: Annotated[str, typer.Option(help="Defines a day, such as Europe/London.")] = "UTC",
+    cadence: Annotated[
+        Cadence | None, typer.Option(help="Default: what the days with rows suggest.")
+    ] = None,
+    score: Annotated[
+        str | None, typer.Option(help="The column of the model's output. Default: the likeliest.")
+    ] = None,
+    outcome: Annotated[
+        str | None,
+        typer.Option(help="The column that says what became of a case. Default: the likeliest."),
+    ] = None,
+    timezone: Annotated[
+        str | None,
+        typer.Option(help="Defines a day, such as Europe/London. Default: psi.yml's, or UTC."),
+    ] = None,
     connect_arg: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="An option for the driver, such as a key file."),
@@ -64,35 +85,46 @@ def init(
     in_virtualenv: InVirtualenv = False,
     config: Config = None,
 ) -> None:
-    """Read a table, and write a commented psi.yml and what Airflow needs. It overwrites nothing."""
+    """Read a table, and write a commented psi.yml and what Airflow needs. It overwrites nothing.
+
+    If psi.yml is there already, it adds the model to it, and keeps every other line.
+    """
     from psi_jobs.config.fields import check_zone
     from psi_jobs.config.load import config_path
     from psi_jobs.config.warehouse import WarehouseAddress
     from psi_jobs.jobs.setup import init as job
+    from psi_jobs.jobs.setup.propose import Stated
 
     try:
-        check_zone(timezone)
+        check_zone(timezone or "UTC")
     except ValueError as error:
         raise UsageError(f"--timezone: {error}") from None
     if not all("=" in option for option in connect_arg or ()):
         raise UsageError("--connect-arg: write it as NAME=VALUE.")
     connect_args = dict(option.split("=", 1) for option in connect_arg or ())
+    if connect_args and not warehouse:
+        raise UsageError("--connect-arg needs --warehouse.")
     path = config_path(config)
-    proposal, written, variables = job.init(
-        path,
-        WarehouseAddress(warehouse, connect_args),
-        table,
-        time_column,
-        timezone,
-        yesterday(timezone),
-        in_virtualenv,
-    )
-    say(f"Wrote {listing(list(map(str, written)))}.")
+    typed = WarehouseAddress(warehouse, connect_args) if warehouse else None
+    stated = Stated(table, name, time_column, timezone, cadence, score, outcome)
+    if path.exists():
+        _print_new_model(path, job.add_to_project(path, typed, stated))
+    else:
+        _print_new_model(path, job.start_project(path, typed, stated, in_virtualenv))
+
+
+def _print_new_model(path: Path, new: "NewModel") -> None:
+    name, proposal, written, variables = new
+    timing = proposal.timing
+    say(f"Wrote {listing(list(map(str, written)))}." if written else f"Added {name} to {path}.")
+    cadence = "" if timing.calendar.is_daily else f", {timing.calendar.cadence}"
     say(
-        f"{plural(proposal.features, 'feature')}, timed by {proposal.time_column}, "
-        f"baseline {proposal.baseline}."
+        f"{plural(proposal.features, 'feature')}, timed by {timing.time_column}{cadence}, "
+        f"baseline {timing.baseline}."
     )
     notes = {
+        "Score": [proposal.score] if proposal.score else [],
+        "Outcome": [proposal.outcome] if proposal.outcome else [],
         "Excluded": list(proposal.exclude),
         "Numbers stored as text, which `kind: numeric` reads": proposal.numeric_text,
         "Likely sentinels": [f"{name} {codes}" for name, codes in proposal.sentinels.items()],
@@ -103,9 +135,10 @@ def init(
             say(f"{title}: {listing(names, 10)}.")
     for variable in variables:
         say(f"A secret was left out of the file. Export it as {variable}.")
+    only = "" if written else f" --model {shlex.quote(name)}"
     say(
         f"Next: read {path}, then run `psi-jobs check` "
-        f"and `psi-jobs run --date {proposal.span.end}`."
+        f"and `psi-jobs run --date {timing.span.end}{only}`."
     )
 
 

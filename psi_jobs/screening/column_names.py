@@ -31,6 +31,12 @@ _CODE = (
     "code|cd|type|mcc|sic|nace|naics|branch|category|class|status|segment|channel|country|currency"
     "|nationality|industry|sector|occupation|product|region|city|zip|postcode"
 )
+_SCORE = "score|probability|proba|probs?|prediction|predicted|pred|propensity|y ?hat"
+_AROUND_A_SCORE = "y|model|ml|aml|risk|alert|final|output|calibrated|sar|fraud"
+_OUTCOME = "y|label|target|outcome|truth|sar|str|smr|fraud|laundering|true positive|productive"
+_AROUND_AN_OUTCOME = (
+    "is|was|flag|flg|ind|yn|true|actual|ground|confirmed|filed|final|case|alert|aml"
+)
 
 
 def words_of(name: str) -> str:
@@ -56,6 +62,25 @@ def names_a_code(name: str) -> bool:
 def names_a_label(name: str) -> bool:
     """Such as `txn_id`, but also `branch_no`."""
     return has_word(name, _LABEL, last_only=True) and not names_a_measure(name)
+
+
+def names_a_score(name: str) -> bool:
+    return has_word(name, _SCORE)
+
+
+def names_only_a_score(name: str) -> bool:
+    """Such as `risk_score` or `y_pred_proba`, but not `credit_score`."""
+    return _says_only(name, _SCORE, _AROUND_A_SCORE)
+
+
+def names_an_outcome(name: str) -> bool:
+    """Such as `is_sar` or `y_true`, but not `y_pred`, `is_alert` or `prior_sar`."""
+    return _says_only(name, _OUTCOME, _AROUND_AN_OUTCOME)
+
+
+def _says_only(name: str, words: str, around: str) -> bool:
+    """Say whether it has one of the `words`, and besides those only words from `around`."""
+    return has_word(name, words) and not re.sub(rf"\b({words}|{around})\b| ", "", words_of(name))
 
 
 def names_a_holders_label(name: str) -> bool:

@@ -3,52 +3,54 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from psi_jobs.domain.columns import ColumnType
-from psi_jobs.domain.periods import DAY, Period
-from psi_jobs.domain.problems import Failure
-from psi_jobs.errors import PsiError, UsageError
-from psi_jobs.screening.column_names import has_word
+from psi_jobs.domain.periods import Cadence, Period
+from psi_jobs.errors import UsageError
+from psi_jobs.jobs.setup.timing import Timing, propose_timing
+from psi_jobs.screening.column_names import (
+    has_word,
+    names_a_score,
+    names_an_outcome,
+    names_only_a_score,
+)
 from psi_jobs.screening.numeric_text import what_text_holds
 from psi_jobs.screening.people import Numbers, holds_people, judge_numbers
-from psi_jobs.warehouse.counting import rows_by_day
 from psi_jobs.warehouse.day_filter import ISO_TIME
-from psi_jobs.warehouse.profile import days_spanned, some_values
+from psi_jobs.warehouse.profile import some_values
 from psi_jobs.warehouse.source import Source
 
-BASELINE_DAYS = 90
-DAYS_LOOKED_AT = 400
 SENTINELS = (-99999, -9999, -999, -99, -9, -1, 99, 999, 9999, 99999, 999999)
-_TIME_HINTS = (
-    "scored",
-    "event",
-    "run",
-    "business",
-    "as of",
-    "period",
-    "date",
-    "dt",
-    "ds",
-    "day",
-    "time",
-)
-_NOT_EVENT_TIME = "birth|dob|opened|onboard\\w*|expir\\w*|updated|modified|loaded|last"
 _IDENTIFIER = "id|uuid|guid|key|ref|reference|no|number"
 _CODE = "id|code|cd|type|mcc|sic|naics|zip|postcode|branch|category|class|status|segment|channel"
+FEW_CLASSES = 5
+_YES_OR_NO = {"yes", "no", "y", "n", "true", "false", "t", "f", "1", "0", ""}
+
+Sample = dict[str, list[Any]]  # some values of each column, without the NULLs
+
+
+class Stated(NamedTuple):
+    """What the user said of a model. The rest is guessed."""
+
+    table: str
+    name: str | None = None
+    time_column: str | None = None
+    timezone: str | None = None
+    cadence: Cadence | None = None
+    score: str | None = None
+    outcome: str | None = None
 
 
 @dataclass
 class Proposal:
     """The settings that `init` suggests for a table, and what it noticed about the columns."""
 
-    time_column: str
-    other_times: list[str]
-    span: Period
-    baseline: Period
-    window_days: int
+    timing: Timing
     score: str | None = None
+    outcome: str | None = None
+    matures_days: int = 60
+    labels: list[str] = field(default_factory=list)  # the columns that could be the outcome
     exclude: dict[str, str] = field(default_factory=dict)  # and why
     sentinels: dict[str, list[int]] = field(default_factory=dict)
     codes: list[str] = field(default_factory=list)
@@ -57,65 +59,80 @@ class Proposal:
     features: int = 0
 
 
-def time_candidates(columns: dict[str, ColumnType]) -> list[str]:
-    """List them likeliest first. Text and integers count only if they are named like a time."""
-
-    def hint(name: str) -> int:
-        hits = (at for at, word in enumerate(_TIME_HINTS) if has_word(name, word))
-        return next(hits, len(_TIME_HINTS))
-
-    temporal = [
-        n
-        for n, kind in columns.items()
-        if kind in (ColumnType.DATE, ColumnType.TIMESTAMP, ColumnType.ZONED)
-    ]
-    keys = [
-        n
-        for n, kind in columns.items()
-        if kind in (ColumnType.TEXT, ColumnType.INTEGER) and hint(n) < len(_TIME_HINTS)
-    ]
-    return sorted([*temporal, *keys], key=lambda n: (has_word(n, _NOT_EVENT_TIME), hint(n)))
-
-
-def is_usable_time(source: Source) -> bool:
-    try:
-        return bool(source.day_filter)
-    except PsiError as error:
-        if error.kind is not Failure.USAGE:
-            raise
-        return False
-
-
-def propose(source: Source, other_times: list[str], yesterday: date) -> Proposal:
-    span = days_spanned(source)
-    if span is None or span.start >= min(span.end, yesterday):
-        raise UsageError(
-            "The table needs rows on two complete days: a baseline, and a day to check."
-        )
-    span = Period(span.start, min(span.end, yesterday))
-    opening = Period(span.start, min(span.end, span.start + DAYS_LOOKED_AT * DAY))
-    scored = [day for day, rows in rows_by_day(source, opening).items() if rows] or [span.start]
-    gaps = sorted((later - earlier).days for earlier, later in pairwise(scored))
-    window = min(gaps[len(gaps) // 2], 31) if gaps else 1
-    days = max(1, min(BASELINE_DAYS, (span.length - window) * 2 // 3))
-    baseline = Period(span.start, span.start + (days - 1) * DAY)
-    proposal = Proposal(source.settings.time_column, other_times, span, baseline, window)
-
+def propose(untimed: Source, stated: Stated, yesterday: date) -> Proposal:
+    timing = propose_timing(untimed, stated.time_column, stated.cadence, yesterday)
+    source, proposal = timing.of(untimed), Proposal(timing)
     columns = source.features(None)
     proposal.unmonitored = {name: kind for name, kind in columns.items() if not kind.can_be_feature}
     names = [name for name in columns if name not in proposal.unmonitored]
     if not names:
         raise UsageError("The table has no column that can be a feature.")
-    early = some_values(source, names, baseline)
-    late = some_values(source, names, Period.ending(span.end, max(window, span.length // 3)))
+    late_days = max(timing.calendar.period(timing.span.end).length, timing.span.length // 3)
+    early = some_values(source, names, timing.baseline)
+    late = some_values(source, names, Period.ending(timing.span.end, late_days))
+    sample = {name: early[name] + late[name] for name in names}
+
+    score = _stated_column(source, sample, stated.score, "score")
+    outcome = _stated_column(source, sample, stated.outcome, "outcome")
+    guessed = [name for name in names if names_an_outcome(name) and _is_yes_or_no(sample[name])]
+    proposal.labels = [n for n in dict.fromkeys([outcome, *guessed]) if n and n != score]
     for name in names:
-        _classify(proposal, name, columns[name], early[name] + late[name])
-    monitored = [name for name in names if name not in proposal.exclude]
-    scores = (
-        n for n in monitored if columns[n].is_number and has_word(n, "score|probability|prediction")
-    )
-    proposal.score, proposal.features = next(scores, None), len(monitored)
+        if name not in proposal.labels:
+            _classify(proposal, name, columns[name], sample[name])
+    proposal.score = score or _likeliest_score(proposal, columns, sample)
+    if score:
+        proposal.exclude.pop(score, None)
+    if outcome:
+        _refuse_unfit_outcome(outcome, sample[outcome], proposal.score)
+    if proposal.score and proposal.labels:
+        proposal.outcome = proposal.labels[0]
+    for name in proposal.labels:
+        if name != proposal.outcome:
+            proposal.exclude[name] = "looks like an outcome, which is no input of the model"
+    proposal.features = len(names) - len(proposal.exclude) - bool(proposal.outcome)
     return proposal
+
+
+def _stated_column(source: Source, sample: Sample, name: str | None, key: str) -> str | None:
+    found = source.find(name, key) if name else None
+    if found and found not in sample:
+        is_time = found == source.settings.time_column
+        why = "is the time column" if is_time else f"holds {source.columns[found]}"
+        raise UsageError(f"--{key}: {found!r} {why}, so it cannot be the {key}.")
+    return found
+
+
+def _refuse_unfit_outcome(name: str, values: list[Any], score: str | None) -> None:
+    if score in (None, name):
+        raise UsageError("--outcome needs another column as the score. Name it with --score.")
+    if not _is_yes_or_no(values):
+        raise UsageError(f"--outcome: {name!r} holds other values than yes, no and NULL.")
+
+
+def _is_yes_or_no(values: list[Any]) -> bool:
+    return all(
+        value in (0, 1) or value != value or str(value).strip().lower() in _YES_OR_NO
+        for value in set(values)
+    )
+
+
+def _likeliest_score(
+    proposal: Proposal, columns: dict[str, ColumnType], sample: Sample
+) -> str | None:
+    """A column with few values is a predicted class, and `credit_score` may well be an input."""
+    scores = [
+        name
+        for name, values in sample.items()
+        if names_a_score(name)
+        and (columns[name].is_number or name in proposal.numeric_text)
+        and name not in (*proposal.exclude, *proposal.labels)
+        and not (values and _is_yes_or_no(values))
+    ]
+    return max(
+        scores,
+        key=lambda n: (len(set(sample[n])) > FEW_CLASSES, names_only_a_score(n)),
+        default=None,
+    )
 
 
 def _classify(proposal: Proposal, name: str, holds: ColumnType, values: list[Any]) -> None:
@@ -126,7 +143,7 @@ def _classify(proposal: Proposal, name: str, holds: ColumnType, values: list[Any
     if holds in (ColumnType.MONEY, ColumnType.DURATION):
         return
     numbers = {value for value in counts if not isinstance(value, str | bytes) and value == value}
-    if name in proposal.other_times or (
+    if name in proposal.timing.other_times or (
         holds is ColumnType.TEXT and values and ISO_TIME.fullmatch(str(values[0]))
     ):
         proposal.exclude[name] = "a date, which would drift every day"
