@@ -56,3 +56,25 @@ def test_history_may_have_none_of_the_days_before(empty, load):
     shown = empty.cli("explain", "txn", "amount").out
     assert "2026-02-12 to 2026-03-11: none, as history has none of those days" in shown
     assert "distance 0.000000" in shown and "gap 0.000000.\n" in shown
+
+
+def test_a_month_is_found_by_any_of_its_days_and_set_against_the_month_before(empty, load):
+    empty.model["cadence"] = "monthly"
+    for number, low in ((0, 50), (1, 70), (29, 90)):  # 31 January, 1 February and 1 March
+        load([number], low)
+    empty.run(28)
+    empty.run(59)
+    shown = empty.cli("explain", "txn", "amount", "--date", "2026-03-15").out
+    assert "2026-03-01 to 2026-03-31" in shown
+    assert "2026-02-01 to 2026-02-28: 0.044183" in shown  # (.6, .4) became (.7, .3), as above
+    assert "2026-01-01 to 2026-01-31:" in empty.cli("explain", "txn", "kind", "--date", day(1)).out
+
+
+def test_sensitivity_needs_a_baseline_that_has_rows(empty, load):
+    load([0, 1], low=50)
+    empty.run(1)
+    (empty.folder / "bins.csv").write_text(
+        'feature,bin,count\namount,"(-inf, 1]",5\namount,"(1, inf)",5\n'
+    )
+    empty.model |= {"baseline": {"bins": "bins.csv"}, "segments": []}
+    assert "a file of bins" in empty.cli("explain", "txn", "amount", "--sensitivity", exits=2).err

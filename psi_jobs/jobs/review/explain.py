@@ -108,6 +108,11 @@ def sensitivity(project: Project, explanation: Explanation) -> list[Variation]:
     """Judge the result again on other bins, which reads the baseline and the period again."""
     model = project.model(explanation.model.name)
     feature, result = explanation.feature, explanation.result
+    if not model.baseline.has_rows:
+        raise UsageError(
+            f"--sensitivity fits other bins to the baseline's rows, but the baseline of {model.name} "
+            "is a file of bins, which has none."
+        )
     if not feature.bins:
         raise UsageError(f"{feature.name} is categorical: its bins are its levels.")
     strategies: tuple[Strategy, ...] = ("equal_frequency", "equal_width")

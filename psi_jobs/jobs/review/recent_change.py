@@ -42,7 +42,7 @@ def recent_change(
     except DamagedRow as damage:  # the result's own working does not need that row
         return RecentChange(earlier, 0, Verdict(Status.ERROR, note=str(damage)))
     old, new = (counts_of(add_counts(s), result.feature, result.segment) for s in (before, after))
-    verdict = judge(baseline.features[result.feature].bins, old, new, result.rules)
+    verdict = judge(baseline.features[result.feature].bins_or_levels, old, new, result.rules)
     return RecentChange(earlier, len(before), verdict)
 
 
