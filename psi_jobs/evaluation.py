@@ -22,6 +22,7 @@ from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import AlertKey, Gap, Problem, Scope
 from psi_jobs.domain.results import Result, Status, Verdict
 from psi_jobs.domain.signals import MONTH_DAYS, OVER_THE_WEEK, WEEK_DAYS, SignalBasis
+from psi_jobs.stats.alert_volumes import alert_volumes
 from psi_jobs.stats.judge import judge, judge_all, judge_feature
 from psi_jobs.stats.signals import with_signals
 
@@ -33,7 +34,8 @@ def evaluate_period(
     if model.is_idle(day) and not observed.rows_during(model.calendar.step(day)):
         return None
     period, rules = model.period(day), monitored_rules(model, baseline)
-    current = add_counts(observed.counts[counted] for counted in period.days())
+    days = {counted: observed.counts[counted] for counted in period.days()}
+    current = add_counts(days.values())
     basis = _signal_basis(model, baseline, observed, day, rules)
     results = evaluate_counts(baseline, current, rules)
     results = with_signals(baseline, period, current, results, basis, observed.counts)
@@ -46,8 +48,9 @@ def evaluate_period(
         if unmeasured := {p.key.feature: p.message for p in found if p.policy.gap is Gap.FEATURE}:
             evidence = _with_errors(evidence, unmeasured)
     problems = _feature_by_feature(problems, list(rules))
+    volumes = alert_volumes(baseline, model.score, model.calendar, days)
     return Measurement(
-        model.name, period, evidence.results, problems, baseline.id, evidence.rows, basis
+        model.name, period, evidence.results, problems, baseline.id, evidence.rows, basis, volumes
     )
 
 

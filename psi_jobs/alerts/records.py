@@ -12,7 +12,7 @@ from psi_jobs.domain.problems import AlertKey
 class Severity(StrEnum):
     """How serious an alert is. The members are in order, least serious first."""
 
-    PROBLEM = "problem"  # anything but drift
+    PROBLEM = "problem"  # anything but drift, unless it is critical
     WARNING = "warning"
     CRITICAL = "critical"
 

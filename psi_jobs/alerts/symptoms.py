@@ -37,7 +37,8 @@ def symptoms_in(measurement: Measurement) -> dict[AlertKey, Symptom]:
     explanations: dict[AlertKey, list[str]] = defaultdict(list)
     for problem in measurement.certain_problems:
         key = problem.key
-        symptoms[key] = Symptom(Severity.PROBLEM, problem.message)
+        severity = Severity.CRITICAL if problem.is_critical else Severity.PROBLEM
+        symptoms[key] = Symptom(severity, problem.message)
         if problem.policy.explains_drift:
             explanations[drift_key(key.feature, key.segment)].append(problem.message)
     whole_psi = {result.feature: result.verdict.psi for result in measurement.whole}

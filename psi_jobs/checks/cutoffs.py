@@ -13,7 +13,6 @@ from psi_jobs.domain.problems import AlertKey, Kind, Policy, Problem, Scope
 from psi_jobs.phrases import moved, number
 from psi_jobs.stats.noise import Share
 
-FACTOR = 1.5  # a share that grows or shrinks by this much is a problem
 _AT_OR_ABOVE = "at or above"
 
 
@@ -39,15 +38,20 @@ def watched_shares(feature: Feature, baseline: FeatureCounts) -> dict[str, Share
 def find_problems(evidence: Evidence) -> Iterator[Problem]:
     # Cut-offs are few and chosen, so α is divided among them and not among all the features.
     checks = sum(len(f.bins.cutoffs) for f in evidence.baseline.features.values() if f.bins)
-    shares = against_the_baseline(evidence, watched_shares, _changed_by_the_factor, checks)
+    tolerance = evidence.model.cutoff_tolerance
+    has_moved = partial(_has_changed_by, tolerance.warning)
+    shares = against_the_baseline(evidence, watched_shares, has_moved, checks)
     for band, watched, before, tonight in shares:
         if found := watched.judge(tonight):
             sentence = f"The share {band} {moved(before.value, found.share.value)} of rows"
+            is_critical = False
             if evidence.model.is_score(watched.feature) and band.startswith(_AT_OR_ABOVE):
                 sentence += f": {_change_in_workload(evidence, before, found)}"
-            yield found.problem(
-                AlertKey(Kinds.CUTOFF, watched.feature, detail=band), f"{sentence}."
-            )
+                is_critical = _has_changed_by(tolerance.critical, before, found.share)
+                if not found.share.hits:
+                    sentence += ". The model raised no cases"
+            key = AlertKey(Kinds.CUTOFF, watched.feature, detail=band)
+            yield found.problem(key, f"{sentence}.")._replace(is_critical=is_critical)
 
 
 def _wording(low: float, high: float | None) -> str:
@@ -61,15 +65,17 @@ def _share(bins: NumericBins, low: float, high: float | None, counts: FeatureCou
     return Share(bins.rows_between(cells, low, high), sum(cells))
 
 
-def _changed_by_the_factor(before: Share, after: Share) -> bool:
-    # The shares are cross-multiplied, so that no rounding hides a change of exactly 1.5 times.
+def _has_changed_by(factor: float, before: Share, after: Share) -> bool:
+    # The shares are cross-multiplied, so that no rounding hides a change of exactly that factor.
     lesser, greater = sorted((before.hits * after.rows, after.hits * before.rows))
-    return greater > 0 and greater >= FACTOR * lesser
+    return greater > 0 and greater >= factor * lesser
 
 
 def _change_in_workload(evidence: Evidence, before: Share, found: MovedShare) -> str:
     after = found.share
-    scored_days = sum(bool(evidence.observed.rows[day]) for day in found.days)
-    cases = abs(after.value - before.value) * after.rows / scored_days
+    calendar = evidence.model.calendar
+    steps = {calendar.step(day) for day in found.days if evidence.observed.rows[day]}
+    cases = abs(after.value - before.value) * after.rows / len(steps)
     rounded = float(f"{cases:.2g}")
-    return f"about {rounded:,.10g} {'more' if after.value > before.value else 'fewer'} alerts a day"
+    more = "more" if after.value > before.value else "fewer"
+    return f"about {rounded:,.10g} {more} alerts a {calendar.noun}"

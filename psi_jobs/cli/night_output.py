@@ -67,9 +67,12 @@ class ResultsJson:
     def __init__(self) -> None:
         self._results = tempfile.SpooledTemporaryFile(JSON_CHARACTERS_IN_MEMORY, "w+")  # noqa: SIM115
         self._separator = ""
+        self._alert_volumes: list[dict[str, Any]] = []
         self._failure: OSError | None = None
 
     def add(self, measurement: Measurement) -> None:
+        model = {"model": measurement.model}
+        self._alert_volumes += [model | one._asdict() for one in measurement.alert_volumes]
         try:
             for result in measurement.results:
                 self._results.write(self._separator + ascii_json(_result_json(measurement, result)))
@@ -85,7 +88,11 @@ class ResultsJson:
             sys.stdout.write(f'{{"date":"{summary.night}","results":[')
             results.seek(0)
             shutil.copyfileobj(results, sys.stdout)
-        print(f'],"problems":{ascii_json(list(map(_problem_json, summary.problems)))}}}')
+        rest = {
+            "problems": list(map(_problem_json, summary.problems)),
+            "alert_volumes": self._alert_volumes,
+        }
+        print(f"],{ascii_json(rest).removeprefix('{')}")
 
 
 def _worst_first(shown: tuple[str, Result]) -> tuple[bool, int, float]:

@@ -35,6 +35,21 @@ class Recipients(Section):
     critical_to: Addresses = Field([], description="Extra readers, for critical alerts only.")
 
 
+class CutoffTolerance(Section):
+    """The factors by which the share of rows beyond a cut-off may not grow or shrink."""
+
+    warning: float = Field(1.5, gt=1, description="A change by this factor is a problem.")
+    critical: float = Field(4, gt=1, description="For the score's cut-offs, this one is critical.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.warning > self.critical:
+            raise ValueError(
+                f"warning ({self.warning:g}) is above critical ({self.critical:g}). Set both."
+            )
+        return self
+
+
 class Outcome(Section):
     """What became of each case, once it was investigated."""
 
@@ -74,6 +89,7 @@ class Model(Rows, Monitoring):
     cutoffs: dict[Name, Cutoffs] = Field(
         {}, description="For a feature: values, and [low, high] bands, whose share is watched."
     )
+    cutoff_tolerance: CutoffTolerance = Field(default_factory=CutoffTolerance)
     importance: dict[Name, float] = Field({}, description="Ranks findings, by √PSI × importance.")
     email: Recipients = Field(default_factory=Recipients)
     notify: NotifyUrls = Field([], description="Apprise URLs, instead of the project's.")

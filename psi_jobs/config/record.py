@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from typing import Any
 
-from psi_jobs.config.model import Model
+from psi_jobs.config.model import CutoffTolerance, Model
 from psi_jobs.config.project import Project
 from psi_jobs.config.secrets import options_that_choose_rows, place_of, stored_form
 
@@ -42,8 +42,15 @@ def project_record(project: Project) -> Record:
     return dict(_flattened(values))
 
 
+def section_of(record: Record, name: str) -> dict[str, Any]:
+    """Return the recorded keys under one name, such as `cutoff_tolerance`."""
+    prefix = f"{name}."
+    return {k.removeprefix(prefix): value for k, value in record.items() if k.startswith(prefix)}
+
+
 def default_of(key: str) -> Any:
-    field = (Model.model_fields | Project.model_fields).get(key)
+    tolerances = {f"cutoff_tolerance.{k}": one for k, one in CutoffTolerance.model_fields.items()}
+    field = (Model.model_fields | Project.model_fields | tolerances).get(key)
     return None if field is None or field.is_required() or field.default_factory else field.default
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
+from psi_jobs.domain.alert_volumes import AlertVolume
 from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import AlertKey, Gap, Problem
@@ -25,6 +26,7 @@ class Measurement:
     baseline_id: int | None = None
     rows: int | None = None  # None when the model could not be counted at all
     basis: SignalBasis | None = None  # it is not read back from history, unless for an audit
+    alert_volumes: Sequence[AlertVolume] = ()
 
     @property
     def day(self) -> date:

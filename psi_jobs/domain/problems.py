@@ -168,6 +168,7 @@ class Problem(NamedTuple):
     # False when the signs are there, but could be chance or are usual. That raises no alert.
     is_certain: bool = True
     is_usual: bool = False  # it is beyond chance, but ordinary days go as far
+    is_critical: bool = False  # its alert goes to `critical_to`, as critical drift does
 
     @property
     def policy(self) -> Policy:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from psi_jobs.domain.alert_volumes import AlertVolume
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.signals import SignalBasis
@@ -79,6 +80,7 @@ def add(
         "product_version": VERSION,
         "measured_at": now(),
         "signal_basis": _stored_basis(measurement.basis, day_ids or {}),
+        "alert_volumes": [volume._asdict() for volume in measurement.alert_volumes] or None,
     }
     measurement_id = history.insert(measurements, values)
     if measurement.baseline_id:
@@ -141,6 +143,7 @@ def load(
     with_bins: bool = True,
 ) -> Measurement:
     """Read a measurement. `only` narrows its results, as in `results.of_features(["amount"])`."""
+    query = sa.select(measurements.c.alert_volumes).where(measurements.c.id == header.id)
     return Measurement(
         model=header.model,
         period=header.period,
@@ -148,6 +151,7 @@ def load(
         problems=problems.load(history, header.id),
         baseline_id=header.baseline_id,
         rows=header.row_count,
+        alert_volumes=_volumes_from(history.scalar(query)),
     )
 
 
@@ -170,6 +174,20 @@ def trend(
 ) -> list[results.NightlyPsi]:
     days = {header.id: day for day, header in headers(history, model, period).items()}
     return results.nightly_psi(history, days, only)
+
+
+def alert_volumes(
+    history: History, model: str, ends: Sequence[date]
+) -> dict[date, list[AlertVolume]]:
+    """Return those of the period that ends on each day, which are none if it was not measured."""
+    query = sa.select(measurements.c.period_end, measurements.c.alert_volumes)
+    query = query.where(_current(model, Period(ends[0], ends[-1]))).order_by(measurements.c.id)
+    stored = {row.period_end: row.alert_volumes for row in history.rows(query)}
+    return {end: _volumes_from(stored.get(end)) for end in ends}
+
+
+def _volumes_from(stored: list[dict[str, Any]] | None) -> list[AlertVolume]:
+    return [AlertVolume(**volume) for volume in stored or ()]
 
 
 def _current(model: str, ending: Period) -> sa.ColumnElement[bool]:
@@ -197,4 +215,5 @@ def _digest(measurement: Measurement, count_ids: Sequence[int]) -> str:
         for position, verdict in enumerate(result.verdict for result in measurement.results)
         if verdict.signal and str(verdict.signal.level) != verdict.status
     ]
-    return codec.digest([measurement.baseline_id, count_ids, judged, raised, *signals])
+    critical = [problem.key for problem in measurement.certain_problems if problem.is_critical]
+    return codec.digest([measurement.baseline_id, count_ids, judged, raised, *signals, *critical])

@@ -1,7 +1,9 @@
 """The stored problems of each measurement."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
+
+import sqlalchemy as sa
 
 from psi_jobs.checks import KINDS
 from psi_jobs.domain.problems import AlertKey, Problem
@@ -18,6 +20,7 @@ def add(history: History, measurement_id: int, found: Sequence[Problem]) -> None
             "message": problem.message,
             "is_certain": problem.is_certain,
             "is_usual": problem.is_usual,
+            "is_critical": problem.is_critical,
         }
         for position, problem in enumerate(found)
     ]
@@ -27,7 +30,15 @@ def add(history: History, measurement_id: int, found: Sequence[Problem]) -> None
 def load(history: History, measurement_id: int) -> list[Problem]:
     query = problems.select().where(problems.c.measurement_id == measurement_id)
     rows = history.rows(query.order_by(problems.c.position))
-    return [Problem(key_from(row), row.message, row.is_certain, row.is_usual) for row in rows]
+    return [
+        Problem(key_from(row), row.message, row.is_certain, row.is_usual, row.is_critical)
+        for row in rows
+    ]
+
+
+def any_critical(history: History, measurement_ids: Collection[int]) -> bool:
+    query = sa.select(problems.c.kind).where(problems.c.measurement_id.in_(measurement_ids))
+    return bool(history.scalar(query.where(problems.c.is_certain, problems.c.is_critical).limit(1)))
 
 
 def key_columns(key: AlertKey) -> dict[str, Any]:

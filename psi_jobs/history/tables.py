@@ -138,6 +138,7 @@ measurements = Table(
     Column("measured_at", Instant, nullable=False),
     Column("superseded_at", Instant),
     Column("signal_basis", sa.JSON(none_as_null=True)),  # NULL if every breach was a signal
+    Column("alert_volumes", sa.JSON(none_as_null=True)),
     Index("psi_measurements_day", "model", "period_end"),
     # It covers only the rows that are not superseded. The migration says so; saying it here too
     # would load PostgreSQL's dialect into every command.
@@ -183,6 +184,7 @@ problems = Table(
     Column("message", Text, nullable=False),
     Column("is_certain", sa.Boolean, nullable=False),
     Column("is_usual", sa.Boolean, nullable=False, server_default=sa.false()),
+    Column("is_critical", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 nights = Table(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from psi_jobs.alerts.records import Alert, Event
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.alert_volumes import AlertVolume
 from psi_jobs.domain.baseline import BaselineSummary
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.problems import AlertKey
@@ -43,6 +44,7 @@ class ModelNight:
     is_idle: bool = False
     early: Sequence[tuple[date, Result]] = ()  # each feature's latest early signal in the last week
     constant: Collection[str] = ()  # the features that have one value, now and in the baseline
+    recent_volumes: Mapping[date, Sequence[AlertVolume]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,10 @@ class Finding:
 
     @property
     def label(self) -> str:
-        return self.alert.severity.title() if self.is_drift else self.alert.key.kind.policy.title
+        if self.is_drift:
+            return self.alert.severity.title()
+        title = self.alert.key.kind.policy.title
+        return f"{title} (critical)" if self.alert.severity is Severity.CRITICAL else title
 
     @property
     def was_worse(self) -> str:

@@ -13,6 +13,7 @@ from psi_jobs.domain.problems import AlertKey, Scope, drift_key
 from psi_jobs.domain.results import Result, Status, Verdict
 from psi_jobs.domain.signals import OVER_THE_WEEK, over_days
 from psi_jobs.phrases import plural, psi_text
+from psi_jobs.report.alert_volumes import VolumeLine
 from psi_jobs.report.data import ModelNight
 from psi_jobs.report.omissions import omissions
 
@@ -75,6 +76,17 @@ class ModelLine:
             return "not checked"
         counts = Counter(result.verdict.status for result in self.results)
         return ", ".join(f"{counts[s]:,} {s.replace('_', ' ')}" for s in Status if counts[s])
+
+    @cached_property
+    def alert_volumes(self) -> list[VolumeLine]:
+        """On a night without rows, such as a day off, these are the latest that there are."""
+        recent = self.night.recent_volumes
+        last = max((end for end, volumes in recent.items() if volumes), default=None)
+        if last is None:
+            return []
+        is_tonight = last == max(recent)
+        when = "" if is_tonight else self.night.model.calendar.when(last)
+        return [VolumeLine(volume, recent, when) for volume in recent[last]]
 
     @property
     def segment_breaches(self) -> list[Result]:

@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 from psi_jobs.alerts.records import Alert
 from psi_jobs.config.model import Model
+from psi_jobs.domain.alert_volumes import AlertVolume
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.method import Rules
 from psi_jobs.domain.periods import Period, consecutive
 from psi_jobs.domain.problems import DRIFT
 from psi_jobs.domain.results import BREACHES, Result, Status, worst
+from psi_jobs.report.alert_volumes import VolumeLine, VolumesByPeriod
 
 STABLE_ROWS = 60  # beyond these, features that were stable every day are only named
 NOT_MEASURED = "not measured"
@@ -26,6 +28,7 @@ class SummedDays(NamedTuple):
     period: Period
     rows: int
     results: list[Result]
+    alert_volumes: Sequence[AlertVolume] = ()
 
     @property
     def whole(self) -> dict[str, Result]:
@@ -56,8 +59,11 @@ class ModelPack:
     # These two are by feature: every night's status and PSI, and the night of its worst breach.
     daily: dict[str, dict[date, tuple[Status, float | None]]] = field(default_factory=dict)
     worst_nights: dict[str, tuple[date, Result]] = field(default_factory=dict)
-    signals: list[Status] = field(default_factory=list)  # on its own nights, in any segment
+    signals: list[Status] = field(
+        default_factory=list
+    )  # on its own nights, in any segment or check
     not_yet_due: list[date] = field(default_factory=list)  # when the pack was made
+    recent_volumes: VolumesByPeriod = field(default_factory=dict)
 
     @property
     def summed_status(self) -> str:
@@ -96,6 +102,11 @@ class ModelPack:
         if not calendar.is_daily:
             return list(map(calendar.name, sorted(days)))
         return list(map(str, consecutive(days, len(self.due))))
+
+    @property
+    def alert_volumes(self) -> list[VolumeLine]:
+        volumes = self.parts[-1].alert_volumes if self.parts else ()
+        return [VolumeLine(volume, self.recent_volumes) for volume in volumes]
 
     @property
     def score(self) -> str | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from psi_jobs.alerts.records import Alert, Change, Event, State
 from psi_jobs.domain.measurement import PROJECT
 from psi_jobs.phrases import one_line, plural
+from psi_jobs.report.alert_volumes import VolumeLine
 from psi_jobs.report.changes import listed_changes
 from psi_jobs.report.data import ReportData
 from psi_jobs.report.findings import Finding, Tone
@@ -113,6 +114,12 @@ class NightlyView:
             new = sum(bool(one.is_active and one.event) for one in findings)
             rows.append(ModelRow(line, state_of([line], findings), new, len(findings)))
         return sorted(rows, key=lambda row: (not row.new, row.state.tone.rank, -row.open))
+
+    @cached_property
+    def alert_volumes(self) -> list[tuple[str, VolumeLine]]:
+        """Each with its model's name, in the order of `rows`."""
+        lines = (row.line for row in self.rows)
+        return [(line.night.model.name, one) for line in lines for one in line.alert_volumes]
 
     @cached_property
     def usual(self) -> list[Remark]:

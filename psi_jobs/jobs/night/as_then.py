@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from psi_jobs.config.model import Model
+from psi_jobs.config.record import section_of
 from psi_jobs.domain.calendar import Calendar
 from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.measurement import Measurement
@@ -16,8 +17,8 @@ from psi_jobs.history.database import History
 from psi_jobs.history.measurements import MeasurementHeader, StoredBasis
 from psi_jobs.jobs.night.count import CountedDays
 
-# These name today's features, which that day may not have had.
-_NOT_CARRIED_BACK = {"exclude", "overrides", "cutoffs", "importance", "score"}
+# These name today's columns, which that day may not have had, or may have had as features.
+_NOT_CARRIED_BACK = {"exclude", "overrides", "cutoffs", "importance", "score", "outcome", "weight"}
 
 
 def measure_as_then(
@@ -74,6 +75,7 @@ def _model_then(
         }
         if "model" in recorded:
             values["idle_days"] = recorded["model"].get("idle_days", [])
+            values["cutoff_tolerance"] = section_of(recorded["model"], "cutoff_tolerance")
     return Model.model_validate(values)
 
 

@@ -68,8 +68,13 @@ def model_night(
     """Most results are those of stable segments, which only the CSV lists. They are not read."""
     header = measurements.header_on(history, model.name, model.day_of(night))
     early = _early_signals(history, model, model.day_of(night))
+    volumes = {}
+    if model.score and model.binning_of(model.score).cutoffs:
+        volumes = measurements.alert_volumes(
+            history, model.name, _trend_ends(model.calendar, night)
+        )
     if header is None:
-        return ModelNight(model, is_idle=is_idle, early=early)
+        return ModelNight(model, is_idle=is_idle, early=early, recent_volumes=volumes)
     with_alerts = {a.key.feature for a in mentioned if a.model == model.name and a.key.segment}
     shown = results.of_whole_population() | results.with_status(*BREACHES)
     shown |= results.raising_alerts() | results.of_features(with_alerts)
@@ -80,7 +85,7 @@ def model_night(
     is_idle = is_idle and model.calendar.is_daily
     baseline = baselines.summary(history, header.baseline_id) if header.baseline_id else None
     constant = _constant_features(history, header, measurement)
-    return ModelNight(model, measurement, header.id, baseline, is_idle, early, constant)
+    return ModelNight(model, measurement, header.id, baseline, is_idle, early, constant, volumes)
 
 
 def _early_signals(history: History, model: Model, last: date) -> list[tuple[date, Result]]:

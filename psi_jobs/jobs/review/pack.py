@@ -12,14 +12,14 @@ from psi_jobs.channels import configured_channels
 from psi_jobs.channels.base import Channel
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
-from psi_jobs.domain.counts import WHOLE, Counts, add_counts
+from psi_jobs.domain.counts import WHOLE, Counts, add_counts, only_features
 from psi_jobs.domain.measurement import PROJECT
 from psi_jobs.domain.periods import Period, consecutive, yesterday
 from psi_jobs.domain.results import Result, Status
 from psi_jobs.domain.signals import SignalLevel
 from psi_jobs.errors import UsageError
 from psi_jobs.evaluation import evaluate_counts
-from psi_jobs.history import alerts, baselines, days, measurements, outbox, results
+from psi_jobs.history import alerts, baselines, days, measurements, outbox, problems, results
 from psi_jobs.history.database import History
 from psi_jobs.history.measurements import MeasurementHeader
 from psi_jobs.history.opening import open_history
@@ -32,8 +32,10 @@ from psi_jobs.jobs.ownership import open_own_history
 from psi_jobs.jobs.review.models import is_removed, reviewable
 from psi_jobs.report.model_pack import ModelPack, SummedDays
 from psi_jobs.report.pack import Pack, pack_notice, render_pack
+from psi_jobs.stats.alert_volumes import alert_volumes
 
 DAYS_AT_ONCE = 31
+LEAST_TREND_PERIODS = 12
 
 
 def write_pack(
@@ -161,12 +163,24 @@ def _overview(project: Project, model: Model, history: History, period: Period) 
             for end in model.calendar.ends(period)
             if end > latest and not is_removed(project, model)
         ],
-        signals=[
-            Status(level)
-            for level in (SignalLevel.CRITICAL, SignalLevel.WARNING)
-            if results.having(history, [h.id for h in headers.values()], results.with_signal(level))
-        ],
+        signals=_signals(history, [header.id for header in headers.values()]),
+        recent_volumes=measurements.alert_volumes(history, model.name, _trend_ends(model, period)),
     )
+
+
+def _signals(history: History, ids: Sequence[int]) -> list[Status]:
+    levels = (SignalLevel.CRITICAL, SignalLevel.WARNING)
+    found = [
+        Status(one) for one in levels if results.having(history, ids, results.with_signal(one))
+    ]
+    return [Status.CRITICAL, *found] if problems.any_critical(history, ids) else found
+
+
+def _trend_ends(model: Model, period: Period) -> list[date]:
+    """A month has too few weeks or months to show a trend, so earlier ones are added."""
+    calendar = model.calendar
+    recent = calendar.last_steps(calendar.last_end(period.end), LEAST_TREND_PERIODS)
+    return calendar.ends(Period(min(period.start, recent.start), period.end))
 
 
 def _worst_nights(history: History, overview: ModelPack) -> dict[str, tuple[date, Result]]:
@@ -199,12 +213,17 @@ def _sums_by_baseline(
         first_day = model.calendar.step(min(headers)).start
         covered = {day for header in measured for day in header.period.days() if day >= first_day}
         total: Counts = {}
+        scores: dict[date, Counts] = {}
+        score = list(filter(model.is_score, baseline.features))
         for part in consecutive(covered, DAYS_AT_ONCE):
-            stored = days.during(history, baseline, part).values()
-            total = add_counts([total, *(days.read_counts(history, day.id) for day in stored)])
+            ids = [header.id for header in days.during(history, baseline, part).values()]
+            stored = days.read_many(history, ids)
+            total = add_counts([total, *stored.values()])
+            scores |= {day: only_features({WHOLE: of[WHOLE]}, score) for day, of in stored.items()}
         last = measurements.load(history, measured[-1], results.of_whole_population(), False)
         rules = {result.feature: result.rules for result in last.results}
         period = Period(model.calendar.step(measured[0].period_end).start, measured[-1].period_end)
         judged = evaluate_counts(baseline, total, rules)
-        parts.append(SummedDays(baseline, period, total[WHOLE].rows, judged))
+        volumes = alert_volumes(baseline, model.score, model.calendar, scores)
+        parts.append(SummedDays(baseline, period, total[WHOLE].rows, judged, volumes))
     return parts

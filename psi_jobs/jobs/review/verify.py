@@ -12,6 +12,7 @@ from pydantic_core import from_json
 from psi_jobs.config.project import Project
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.bin_table import is_same_figure
+from psi_jobs.domain.calendar import Calendar
 from psi_jobs.domain.counts import Counts, add_counts, counts_of
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.periods import Period
@@ -27,6 +28,7 @@ from psi_jobs.history.usual import UsualHeader
 from psi_jobs.jobs.review.models import reviewable
 from psi_jobs.jobs.review.recount import recount_days
 from psi_jobs.learning import learn_usual
+from psi_jobs.stats.alert_volumes import alert_volumes
 from psi_jobs.stats.judge import BLIND_SPOTS, judge, judge_feature
 from psi_jobs.stats.signals import with_signals
 
@@ -154,6 +156,10 @@ def _differences(
         yield "the counts of some of its days are gone"
     yield from _alterations(own_days)
     current = add_counts(stored_day.counts for stored_day in own_days)
+    if baseline and (volumes := measured.alert_volumes):
+        calendar, by_day = Calendar(volumes[0].cadence), {one.day: one.counts for one in own_days}
+        if not _agrees(volumes, alert_volumes(baseline, volumes[0].score, calendar, by_day)):
+            yield "its alert volumes differ from those that its days give"
     reasons = {problem.message for problem in measured.certain_problems}
 
     def has_counts(stored: Verdict) -> bool:

@@ -10,6 +10,7 @@ from psi_jobs.history.database import History
 from psi_jobs.history.migrations.format_0002 import (
     accountability,
     convert,
+    impact,
     postgresql,
     proofs,
     signals,
@@ -90,3 +91,4 @@ def _change_tables() -> None:
     signals.add_signals()
     accountability.add_accountability()
     proofs.add_proofs()
+    impact.add_impact()
