@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -13,6 +14,7 @@ from psi_jobs.config.method import Monitoring
 from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import LevelCounts
+from psi_jobs.domain.level_bins import LevelBins
 from psi_jobs.domain.precision import DOUBLE_DIGITS, EXACT, SINGLE, Precision
 from psi_jobs.domain.results import Status, Verdict
 from psi_jobs.frames.inputs import Column
@@ -77,8 +79,10 @@ def judge_columns(method: Monitoring, name: str, before: Column, after: Column |
         return judge(bins, *counts, method.rules(name))
     if feature.binning.kind != "categorical" and (feature.binning.kind or not old.can_be_feature):
         return _error(before, f"The baseline holds {old}, which cannot be binned as numbers.")
-    known = _levels(before, old, ())
-    return judge(None, known, _levels(after, new, known.counts), method.rules(name))
+    # Nothing is stored here, so a share of 0 can give a bin to a level of any size.
+    levels = feature.levels if feature.levels.min_share else replace(feature.levels, min_rows=1)
+    known = _levels(before, old, levels, ())
+    return judge(levels, known, _levels(after, new, levels, known.counts), method.rules(name))
 
 
 def _shared_precision(before: Column, after: Column) -> Precision:
@@ -126,7 +130,9 @@ def _arrow_doubles(array: Any, scale: int | None) -> Values:
     return _arrow_doubles(array.cast(pa.large_string()), None)
 
 
-def _levels(column: Column, holds: ColumnType, known: Container[str]) -> LevelCounts:
+def _levels(
+    column: Column, holds: ColumnType, levels: LevelBins, known: Container[str]
+) -> LevelCounts:
     if holds is ColumnType.OTHER:  # lists have no hash
         counts = pd.Series(list(map(str, column.dropna()))).value_counts(sort=False)
     else:
@@ -138,7 +144,7 @@ def _levels(column: Column, holds: ColumnType, known: Container[str]) -> LevelCo
     seen: Counter[str | None] = Counter({None: missing})
     for value, count in counts[counts > floor].items():
         seen[_level(value)] += int(count)
-    return storable_counts(seen, len(column), admitted_levels(seen, known))
+    return storable_counts(seen, len(column), admitted_levels(seen, known, levels), levels)
 
 
 def _level(value: Any) -> str | None:

@@ -261,3 +261,30 @@ def test_a_repeated_column_is_named():
     frame = pd.DataFrame([[1, 2, 3]], columns=["a", "amount", "amount"])
     with pytest.raises(ValueError, match="'amount'"):
         psi_jobs.compare(frame, frame)
+
+
+def test_bins_closed_on_the_right():
+    before, after = (np.repeat([0, 1, 3], rows) for rows in ([70, 20, 10], [30, 60, 10]))
+    assert psi_jobs.psi(before, after, edges=[0, 2]) == 0
+    # .4 ln(.7 / .3) + .4 ln(.6 / .2)
+    assert psi_jobs.psi(before, after, edges=[0, 2], closed="right") == pytest.approx(
+        0.4 * math.log(7)
+    )
+    table = psi_jobs.compare(
+        *(pd.DataFrame({"x": x}) for x in (before, after)), closed="right", edges=[0, 2]
+    )
+    assert counts(table.iloc[0]) == {"≤ 0": (70, 30), "> 0 to ≤ 2": (20, 60), "> 2": (10, 10)}
+
+
+def test_rounding_hides_what_arithmetic_left_in_the_last_digits():
+    before, after = [0.3, 0.6] * 50, [0.1 + 0.2, 0.1 * 6] * 50
+    assert one(before, after).status == "critical"
+    assert counts(one(before, after, round=2)) == {"0.3": (50, 50), "0.6": (50, 50)}
+
+
+@pytest.mark.parametrize(
+    ("share", "bins"), [(0.2, "a other"), (0.1, "a b other"), (0.001, "a b other"), (0, "a b c d")]
+)
+def test_only_a_share_of_zero_gives_a_bin_to_a_level_of_under_ten_rows(share, bins):
+    values = np.repeat(list("abcd"), [80, 10, 9, 1])
+    assert list(counts(one(values, values, min_level_share=share))) == bins.split()

@@ -110,8 +110,8 @@ def sensitivity(project: Project, explanation: Explanation) -> list[Variation]:
     feature, result = explanation.feature, explanation.result
     if not model.baseline.has_rows:
         raise UsageError(
-            f"--sensitivity fits other bins to the baseline's rows, but the baseline of {model.name} "
-            "is a file of bins, which has none."
+            "--sensitivity fits other bins to the baseline's rows, but the baseline of "
+            f"{model.name} is a file of bins, which has none."
         )
     if not feature.bins:
         raise UsageError(f"{feature.name} is categorical: its bins are its levels.")
