@@ -139,6 +139,7 @@ def test_optbinning_1_0_0(sample, settings, prepare, figure):
         ("ties", {"edges": BANDS}, as_it_is, 0.1151587956),
         ("zeros", {"edges": [20, 40, 60]}, as_it_is, 0.6428199036),
         ("missing", {"edges": BANDS}, without_missing, 0.0883079129),
+        ("ties", {"edges": BANDS}, lambda values: values[values < 700], 0.1025569665),  # if capped
         ("rare levels", EVERY_LEVEL, as_it_is, 0.0546598825),
     ],
 )
