@@ -2,8 +2,11 @@
 
 import sys
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 
 import psi_jobs
 from benchmarks import tables
@@ -20,6 +23,11 @@ SHAPES = {
     "Half categorical": ([DOUBLE, level(20)] * 25, {}),
     "One column with a million levels": ([*[DOUBLE] * 49, "md5(CAST(n AS TEXT))"], {}),
     "Segments, 8 × 4": ([level(8), level(4), *[DOUBLE] * 48], {"segments": ["f0", "f1"]}),
+}
+LIBRARIES = {
+    "pandas": pd.DataFrame,
+    "Polars": pl.from_pandas,
+    "Arrow": lambda frame: nw.from_native(pa.table(frame)),  # which gives it a `head`, to warm up
 }
 
 
@@ -54,7 +62,7 @@ def shapes(new_project: NewProject, duckdb: Database, postgres: Database) -> Non
 
 
 def frames() -> None:
-    header("`compare` on other shapes", "Shape", "50 columns, 1,000,000 rows a side")
+    header("`compare` on other shapes, with 50 columns", "Shape", "Rows a side", *LIBRARIES)
     random = np.random.default_rng(0)
 
     def text(levels: int) -> pd.Series:
@@ -71,12 +79,16 @@ def frames() -> None:
         ],
         "70% NULL": [lambda: number().where(random.random(MILLION) < 0.3)],
         "Half categorical": [number, lambda: text(20)],
-        "One column with a million levels": [lambda: text(10**12), *[number] * 49],
+        "One column with a level a row": [lambda: text(10**12), *[number] * 49],
     }.items():
         sides = [
-            pd.DataFrame({at: makers[at % len(makers)]() for at in range(50)}) for _ in range(2)
+            pd.DataFrame({f"f{at}": makers[at % len(makers)]() for at in range(50)})
+            for _ in range(2)
         ]
-        row(name, seconds(seconds_in_memory(psi_jobs.compare, sides, 3)))
+        for rows in (20_000, MILLION):
+            held = ([hold(side[:rows]) for side in sides] for hold in LIBRARIES.values())
+            times = [seconds_in_memory(psi_jobs.compare, pair, 3) for pair in held]
+            row(name, f"{rows:,}", *map(seconds, times))
 
 
 def commands(new_project: NewProject, duckdb: Database) -> None:
