@@ -10,20 +10,22 @@ from datetime import date
 from psi_jobs.causes import likely_causes, with_likely_causes
 from psi_jobs.causes.onset import DAYS_NEEDED, Onset, find_onset
 from psi_jobs.causes.shape import cause_from_shape
-from psi_jobs.checks import CHECKS
-from psi_jobs.checks.evidence import Evidence, Observations
+from psi_jobs.checks import CHECKS, outcomes
+from psi_jobs.checks.evidence import Evidence, Observations, ObservedOutcomes
 from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.causes import LikelyCause, Pace
 from psi_jobs.domain.counts import WHOLE, Counts, add_counts, counts_of, only_features, rows_in
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.method import Rules
+from psi_jobs.domain.outcomes import OutcomeBaseline, OutcomeBasis, OutcomeReview
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import AlertKey, Gap, Problem, Scope
 from psi_jobs.domain.results import Result, Status, Verdict
 from psi_jobs.domain.signals import MONTH_DAYS, OVER_THE_WEEK, WEEK_DAYS, SignalBasis
 from psi_jobs.stats.alert_volumes import alert_volumes
 from psi_jobs.stats.judge import judge, judge_all, judge_feature
+from psi_jobs.stats.outcomes import matured_days, review_outcomes
 from psi_jobs.stats.signals import with_signals
 
 
@@ -40,7 +42,10 @@ def evaluate_period(
     results = evaluate_counts(baseline, current, rules)
     results = with_signals(baseline, period, current, results, basis, observed.counts)
     results = _with_causes_of_signals(baseline, observed, day, current, results)
-    evidence = Evidence(model, baseline, period, current, results, list(rules), observed, basis)
+    review = _review_of_outcomes(model, baseline, observed.outcomes, day)
+    evidence = Evidence(
+        model, baseline, period, current, results, list(rules), observed, basis, review
+    )
     problems: list[Problem] = []
     for check in CHECKS:
         found = list(check.find_problems(evidence))
@@ -50,7 +55,15 @@ def evaluate_period(
     problems = _feature_by_feature(problems, list(rules))
     volumes = alert_volumes(baseline, model.score, model.calendar, days)
     return Measurement(
-        model.name, period, evidence.results, problems, baseline.id, evidence.rows, basis, volumes
+        model.name,
+        period,
+        evidence.results,
+        problems,
+        baseline.id,
+        evidence.rows,
+        basis,
+        volumes,
+        review,
     )
 
 
@@ -99,6 +112,37 @@ def onset_of(
 def monitored_rules(model: Model, baseline: Baseline) -> dict[str, Rules]:
     """Return the rules of each feature of the baseline that the model still monitors."""
     return {name: model.rules(name) for name in baseline.features if model.monitors(name)}
+
+
+def outcome_window(
+    model: Model, baseline: Baseline, compared_with: OutcomeBaseline, end: date
+) -> Period | None:
+    """Return the matured days to judge with a period. No day is compared with itself."""
+    assert model.outcome
+    after = max([*compared_with.days, baseline.period.end if baseline.period else date.min])
+    return matured_days(model.calendar, model.outcome.matures_days, end, after)
+
+
+def with_outcomes_of(stored: Measurement, again: Measurement) -> Measurement:
+    """A period's outcomes are those of earlier days, so they stand when it is measured again."""
+    kept = [problem for problem in stored.problems if isinstance(problem.key.kind, outcomes.Kinds)]
+    return replace(again, problems=[*again.problems, *kept], outcomes=stored.outcomes)
+
+
+def _review_of_outcomes(
+    model: Model, baseline: Baseline, observed: ObservedOutcomes | None, end: date
+) -> OutcomeReview | None:
+    if observed is None or observed.failure:
+        return None
+    window = outcome_window(model, baseline, observed.baseline, end)
+    score = next(one for one in baseline.features.values() if model.is_score(one.name))
+    if not (window and score.bins):
+        return None
+    days = {day: observed.days[day] for day in window.days()}
+    ids, alpha = [one.id for one in days.values()], model.rules(score.name).significance
+    basis = OutcomeBasis(score.name, model.cadence, alpha, ids, observed.baseline.id)
+    counts = {day: one.counts for day, one in days.items()}
+    return review_outcomes(score.bins, counts, observed.baseline, basis)
 
 
 def _signal_basis(

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from psi_jobs.alerts.records import Severity
+from psi_jobs.checks import outcomes
 from psi_jobs.domain.causes import Cause, LikelyCause
 from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.measurement import Measurement
@@ -95,6 +96,8 @@ def calm_in(measurement: Measurement, keys: Collection[AlertKey]) -> dict[AlertK
             return False
         if key.kind is DRIFT:
             return statuses.get((key.feature, key.segment), Status.NO_DATA).is_measured
+        if key.kind is outcomes.Kinds.FELL:
+            return measurement.outcomes is not None and measurement.outcomes.is_judged
         if key.kind.policy.scope is Scope.RUN:
             return True
         if not measurement.rows or Gap.DAY in gaps or (key.segment and Gap.SEGMENTS in gaps):

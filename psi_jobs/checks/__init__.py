@@ -26,6 +26,7 @@ CHECK_MODULES = [
     "out_of_range",
     "new_levels",
     "cutoffs",
+    "outcomes",
 ]
 
 

@@ -10,6 +10,7 @@ from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import WHOLE, Counts, FeatureCounts, counts_of, rows_in
+from psi_jobs.domain.outcomes import OutcomeBaseline, OutcomeDay, OutcomeReview
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import Problem
 from psi_jobs.domain.results import Result
@@ -22,6 +23,14 @@ class UndatedRows(NamedTuple):
 
     rows: int
     before: int | None
+
+
+class ObservedOutcomes(NamedTuple):
+    """The matured days that are needed tonight, and the outcomes to compare them with."""
+
+    days: Mapping[date, OutcomeDay]
+    baseline: OutcomeBaseline
+    failure: str | None = None  # why they could not be counted
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,7 @@ class Observations:
     undated: Mapping[date, UndatedRows] = field(default_factory=dict)  # on tonight's day only
     # The baseline's own last days, while they are recent enough to have been copied.
     baseline_days: Mapping[date, Counts] = field(default_factory=dict)
+    outcomes: ObservedOutcomes | None = None
 
     @property
     def known_days(self) -> Mapping[date, Counts]:
@@ -72,6 +82,7 @@ class Evidence:
     features: Sequence[str]  # those that are monitored, and that no check has found unmeasured
     observed: Observations
     basis: SignalBasis
+    outcomes: OutcomeReview | None = None
 
     @property
     def rows(self) -> int:

@@ -10,6 +10,7 @@ from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.problems import Failure
 from psi_jobs.domain.results import Result
 from psi_jobs.errors import PsiError
+from psi_jobs.history.outcomes import review_as_json
 from psi_jobs.jobs.night.run import DatedProblem, NightSummary
 
 TABLE_ROWS = 100
@@ -68,11 +69,14 @@ class ResultsJson:
         self._results = tempfile.SpooledTemporaryFile(JSON_CHARACTERS_IN_MEMORY, "w+")  # noqa: SIM115
         self._separator = ""
         self._alert_volumes: list[dict[str, Any]] = []
+        self._outcomes: list[dict[str, Any]] = []
         self._failure: OSError | None = None
 
     def add(self, measurement: Measurement) -> None:
         model = {"model": measurement.model}
         self._alert_volumes += [model | one._asdict() for one in measurement.alert_volumes]
+        if measurement.outcomes:
+            self._outcomes.append(model | review_as_json(measurement.outcomes))
         try:
             for result in measurement.results:
                 self._results.write(self._separator + ascii_json(_result_json(measurement, result)))
@@ -91,6 +95,7 @@ class ResultsJson:
         rest = {
             "problems": list(map(_problem_json, summary.problems)),
             "alert_volumes": self._alert_volumes,
+            "outcomes": self._outcomes,
         }
         print(f"],{ascii_json(rest).removeprefix('{')}")
 

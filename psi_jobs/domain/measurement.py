@@ -7,6 +7,7 @@ from functools import cached_property
 
 from psi_jobs.domain.alert_volumes import AlertVolume
 from psi_jobs.domain.counts import WHOLE
+from psi_jobs.domain.outcomes import OutcomeReview
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import AlertKey, Gap, Problem
 from psi_jobs.domain.results import Result
@@ -27,6 +28,7 @@ class Measurement:
     rows: int | None = None  # None when the model could not be counted at all
     basis: SignalBasis | None = None  # it is not read back from history, unless for an audit
     alert_volumes: Sequence[AlertVolume] = ()
+    outcomes: OutcomeReview | None = None
 
     @property
     def day(self) -> date:

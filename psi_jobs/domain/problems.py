@@ -31,6 +31,7 @@ class Gap(Enum):
     NONE = auto()
     FEATURE = auto()  # the feature that the problem names, whose result becomes an error
     SEGMENTS = auto()
+    OUTCOMES = auto()
     DAY = auto()
 
 

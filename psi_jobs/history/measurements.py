@@ -10,7 +10,7 @@ from psi_jobs.domain.alert_volumes import AlertVolume
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.signals import SignalBasis
-from psi_jobs.history import codec, problems, results
+from psi_jobs.history import codec, outcomes, problems, results
 from psi_jobs.history.database import History, select_record
 from psi_jobs.history.tables import measurements, now
 from psi_jobs.version import VERSION
@@ -46,6 +46,7 @@ class StoredBasis(NamedTuple):
 
 
 _HEADERS = select_record(MeasurementHeader, measurements)
+_NEWEST_FIRST = measurements.c.period_end.desc(), measurements.c.id.desc()
 
 
 def add(
@@ -81,6 +82,7 @@ def add(
         "measured_at": now(),
         "signal_basis": _stored_basis(measurement.basis, day_ids or {}),
         "alert_volumes": [volume._asdict() for volume in measurement.alert_volumes] or None,
+        "outcomes": measurement.outcomes and outcomes.review_as_json(measurement.outcomes),
     }
     measurement_id = history.insert(measurements, values)
     if measurement.baseline_id:
@@ -108,8 +110,7 @@ def header_on(history: History, model: str, day: date) -> MeasurementHeader | No
 
 def latest_with_rows(history: History, model: str) -> MeasurementHeader | None:
     counted = _current(model, Period(date.min, date.max)) & (measurements.c.row_count > 0)
-    newest_first = measurements.c.period_end.desc(), measurements.c.id.desc()
-    return history.first(MeasurementHeader, _HEADERS.where(counted).order_by(*newest_first))
+    return history.first(MeasurementHeader, _HEADERS.where(counted).order_by(*_NEWEST_FIRST))
 
 
 def every_header(
@@ -143,7 +144,8 @@ def load(
     with_bins: bool = True,
 ) -> Measurement:
     """Read a measurement. `only` narrows its results, as in `results.of_features(["amount"])`."""
-    query = sa.select(measurements.c.alert_volumes).where(measurements.c.id == header.id)
+    query = sa.select(measurements.c.alert_volumes, measurements.c.outcomes)
+    ((volumes, review),) = history.rows(query.where(measurements.c.id == header.id))
     return Measurement(
         model=header.model,
         period=header.period,
@@ -151,7 +153,8 @@ def load(
         problems=problems.load(history, header.id),
         baseline_id=header.baseline_id,
         rows=header.row_count,
-        alert_volumes=_volumes_from(history.scalar(query)),
+        alert_volumes=_volumes_from(volumes),
+        outcomes=review and outcomes.review_from(review),
     )
 
 
@@ -186,6 +189,11 @@ def alert_volumes(
     return {end: _volumes_from(stored.get(end)) for end in ends}
 
 
+def last_with_outcomes(history: History, model: str, ending: Period) -> MeasurementHeader | None:
+    query = _HEADERS.where(_current(model, ending), measurements.c.outcomes.is_not(None))
+    return history.first(MeasurementHeader, query.order_by(*_NEWEST_FIRST))
+
+
 def _volumes_from(stored: list[dict[str, Any]] | None) -> list[AlertVolume]:
     return [AlertVolume(**volume) for volume in stored or ()]
 
@@ -216,4 +224,7 @@ def _digest(measurement: Measurement, count_ids: Sequence[int]) -> str:
         if verdict.signal and str(verdict.signal.level) != verdict.status
     ]
     critical = [problem.key for problem in measurement.certain_problems if problem.is_critical]
-    return codec.digest([measurement.baseline_id, count_ids, judged, raised, *signals, *critical])
+    reviewed = [measurement.outcomes.basis] if measurement.outcomes else []
+    return codec.digest(
+        [measurement.baseline_id, count_ids, judged, raised, *signals, *critical, *reviewed]
+    )

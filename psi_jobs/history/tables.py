@@ -99,6 +99,37 @@ limits = Table(
     Index("psi_limits_baseline", "baseline_id"),
 )
 
+
+def _outcome_table(name: str, *parts: sa.schema.SchemaItem) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("id", sa.Integer, primary_key=True),
+        Column("baseline_id", ForeignKey("psi_baselines.id"), nullable=False),
+        Column("score", Text, nullable=False),
+        Column("outcome_column", Text, nullable=False),
+        Column("matures_days", sa.Integer, nullable=False),
+        *parts,
+    )
+
+
+outcome_days = _outcome_table(
+    "psi_outcome_days",
+    Column("day", Date, nullable=False),
+    Column("counts", sa.JSON, nullable=False),
+    Column("counted_at", Instant, nullable=False),
+    Column("superseded_at", Instant),
+    Index("psi_outcome_days_day", "baseline_id", "day"),
+)
+
+outcome_baselines = _outcome_table(
+    "psi_outcome_baselines",
+    Column("learnt_from", Text, nullable=False),
+    Column("days", sa.JSON, nullable=False),
+    Column("learnt_at", Instant, nullable=False),
+    Index("psi_outcome_baselines_baseline", "baseline_id"),
+)
+
 levels = Table(
     "psi_levels",
     metadata,
@@ -139,6 +170,7 @@ measurements = Table(
     Column("superseded_at", Instant),
     Column("signal_basis", sa.JSON(none_as_null=True)),  # NULL if every breach was a signal
     Column("alert_volumes", sa.JSON(none_as_null=True)),
+    Column("outcomes", sa.JSON(none_as_null=True)),
     Index("psi_measurements_day", "model", "period_end"),
     # It covers only the rows that are not superseded. The migration says so; saying it here too
     # would load PostgreSQL's dialect into every command.

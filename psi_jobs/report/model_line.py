@@ -16,6 +16,7 @@ from psi_jobs.phrases import plural, psi_text
 from psi_jobs.report.alert_volumes import VolumeLine
 from psi_jobs.report.data import ModelNight
 from psi_jobs.report.omissions import omissions
+from psi_jobs.report.outcomes import OutcomeView
 
 
 class Remark(NamedTuple):
@@ -87,6 +88,26 @@ class ModelLine:
         is_tonight = last == max(recent)
         when = "" if is_tonight else self.night.model.calendar.when(last)
         return [VolumeLine(volume, recent, when) for volume in recent[last]]
+
+    @cached_property
+    def outcomes(self) -> OutcomeView | None:
+        review = self.night.measurement and self.night.measurement.outcomes
+        return OutcomeView(review) if review else None
+
+    @property
+    def outcome_summary(self) -> str:
+        """Empty unless the model has an `outcome`, and was measured."""
+        outcome = self.night.model.outcome
+        if self.outcomes:
+            return f"{self.outcomes.summary} {self.outcomes.caveat}"
+        if not (outcome and self.night.measurement):
+            return ""
+        wait = plural(outcome.matures_days, "day")
+        return f"There are none to judge tonight. They mature after {wait}."
+
+    @property
+    def has_fallen_outcomes(self) -> bool:
+        return bool(self.outcomes and self.outcomes.review.falls)
 
     @property
     def segment_breaches(self) -> list[Result]:

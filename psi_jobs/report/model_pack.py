@@ -16,6 +16,7 @@ from psi_jobs.domain.periods import Period, consecutive
 from psi_jobs.domain.problems import DRIFT
 from psi_jobs.domain.results import BREACHES, Result, Status, worst
 from psi_jobs.report.alert_volumes import VolumeLine, VolumesByPeriod
+from psi_jobs.report.outcomes import OutcomeView
 
 STABLE_ROWS = 60  # beyond these, features that were stable every day are only named
 NOT_MEASURED = "not measured"
@@ -64,6 +65,7 @@ class ModelPack:
     )  # on its own nights, in any segment or check
     not_yet_due: list[date] = field(default_factory=list)  # when the pack was made
     recent_volumes: VolumesByPeriod = field(default_factory=dict)
+    outcomes: OutcomeView | None = None
 
     @property
     def summed_status(self) -> str:

@@ -122,6 +122,11 @@ class NightlyView:
         return [(line.night.model.name, one) for line in lines for one in line.alert_volumes]
 
     @cached_property
+    def outcomes(self) -> list[ModelLine]:
+        """The models that have something to say of outcomes, in the order of `rows`."""
+        return [row.line for row in self.rows if row.line.outcome_summary]
+
+    @cached_property
     def usual(self) -> list[Remark]:
         return [remark for line in self.models for remark in line.usual]
 

@@ -1,6 +1,7 @@
 """An old day is measured again as it was then: on its own baseline, limits and settings."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,9 @@ from psi_jobs.domain.calendar import Calendar
 from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.method import Rules
+from psi_jobs.domain.results import Result
 from psi_jobs.domain.usual import Usual
-from psi_jobs.evaluation import evaluate_period
+from psi_jobs.evaluation import evaluate_period, with_outcomes_of
 from psi_jobs.history import measurements, nights, results, usual
 from psi_jobs.history.database import History
 from psi_jobs.history.measurements import MeasurementHeader, StoredBasis
@@ -33,12 +35,15 @@ def measure_as_then(
     if basis and basis.limits_id:
         limits = usual.load(history, usual.header_by_id(history, basis.limits_id))
     baseline = replace(counted.baseline, usual=limits)
+    stored = measurements.load(history, header, results.of_whole_population(), False)
+    then = _model_then(history, model, header, stored.results, basis)
     # A column that has gone since was there on that day.
-    then = _model_then(history, model, header, basis)
     new_days = then.calendar.step(header.period_end).days()
     its_own = {name for day in new_days for name in observed.counts[day][WHOLE].features}
     columns = {**observed.columns, **{name: baseline.features[name].type for name in its_own}}
-    return evaluate_period(then, baseline, replace(observed, columns=columns), header.period_end)
+    observed = replace(observed, columns=columns, outcomes=None)
+    again = evaluate_period(then, baseline, observed, header.period_end)
+    return again and with_outcomes_of(stored, again)
 
 
 def calendar_then(history: History, model: Model, header: MeasurementHeader) -> Calendar:
@@ -52,9 +57,12 @@ def calendar_then(history: History, model: Model, header: MeasurementHeader) -> 
 
 
 def _model_then(
-    history: History, model: Model, header: MeasurementHeader, basis: StoredBasis | None
+    history: History,
+    model: Model,
+    header: MeasurementHeader,
+    whole: Sequence[Result],
+    basis: StoredBasis | None,
 ) -> Model:
-    whole = measurements.load(history, header, results.of_whole_population(), False).results
     on_breach = set(basis.on_breach) if basis else {result.feature for result in whole}
     methods = {result.feature: (result.rules, result.feature in on_breach) for result in whole}
     ((commonest, _),) = Counter(methods.values()).most_common(1)

@@ -19,10 +19,11 @@ from psi_jobs.history.database import History
 from psi_jobs.jobs.baseline.versions import current_baseline
 from psi_jobs.jobs.dates import refuse_bad_range, refuse_overlap, refuse_unfinished
 from psi_jobs.jobs.night.commit import store_measured
-from psi_jobs.jobs.night.count import count_needed_days
+from psi_jobs.jobs.night.count import CountedDays, count_needed_days
 from psi_jobs.jobs.night.evaluate import evaluate_days
 from psi_jobs.jobs.night.model_run import as_problem
 from psi_jobs.jobs.night.old_days import recount_as_then
+from psi_jobs.jobs.night.outcomes import with_outcomes
 from psi_jobs.jobs.night.past import read_stored_days
 from psi_jobs.jobs.ownership import open_own_history
 from psi_jobs.jobs.sources import model_source
@@ -106,8 +107,8 @@ def _fill(
         for part in consecutive(as_then, DAYS_A_SCAN):
             with history.model_lock(model.name):
                 current = measurements.headers(history, model.name, part).values()
-                counted = [header for header in current if header.row_count]
-                take(part, recount_as_then(history, source, model, counted))
+                with_rows = [header for header in current if header.row_count]
+                take(part, recount_as_then(history, source, model, with_rows))
         if not as_now:
             return
         with history.model_lock(model.name):
@@ -116,10 +117,19 @@ def _fill(
         again = ends if mode is not Mode.FILL else headers
         for part in consecutive(as_now, days_a_scan(baseline)):
             with history.model_lock(model.name):
-                take(part, _fill_part(history, source, model, baseline, part, again, have_results))
+                counted, kept = _count_part(
+                    history, source, model, baseline, part, again, have_results
+                )
+                counted = with_outcomes(
+                    project, model, history, source, counted, kept, recount=mode is Mode.RESTATE
+                )
+                measured = evaluate_days(model, counted, kept)
+                with history.transaction():
+                    store_measured(history, counted, measured)
+                take(part, measured)
 
 
-def _fill_part(
+def _count_part(
     history: History,
     source: Source,
     model: Model,
@@ -127,7 +137,8 @@ def _fill_part(
     part: Period,
     recount: Collection[date],
     have_results: Collection[date],
-) -> list[Measurement]:
+) -> tuple[CountedDays, list[date]]:
+    """Return the counts, and the last days of the periods that can be measured on them."""
     stored = read_stored_days(history, model, baseline, part)
     # A day that was empty is counted again, as its rows may have come since.
     new_days = Period(model.calendar.step(part.start).start, part.end)
@@ -142,8 +153,5 @@ def _fill_part(
         if end not in have_results or lost.isdisjoint(model.period(end).days())
     ]
     unused = lost.difference(*(model.period(end).days() for end in ends))
-    counted = replace(counted, fresh={d: c for d, c in counted.fresh.items() if d not in unused})
-    measured = evaluate_days(model, counted, ends)
-    with history.transaction():
-        store_measured(history, counted, measured)
-    return measured
+    fresh = {day: counts for day, counts in counted.fresh.items() if day not in unused}
+    return replace(counted, fresh=fresh), ends

@@ -5,6 +5,7 @@ from datetime import date
 from functools import partial
 
 from psi_jobs.alerts.book import AlertBook
+from psi_jobs.checks import outcomes
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.domain.measurement import Measurement
@@ -79,3 +80,8 @@ def _close_unmonitored(book: AlertBook, model: Model) -> None:
         "The feature is no longer monitored.",
         lambda alert: bool(alert.key.feature) and not model.monitors(alert.key.feature),
     )
+    if not model.outcome:
+        book.supersede(
+            "Outcomes are no longer monitored.",
+            lambda alert: isinstance(alert.key.kind, outcomes.Kinds),
+        )

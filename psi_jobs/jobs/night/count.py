@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple, cast
 
 from psi_jobs.checks.columns import match_columns
-from psi_jobs.checks.evidence import Observations, UndatedRows
+from psi_jobs.checks.evidence import Observations, ObservedOutcomes, UndatedRows
 from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.columns import ColumnType
@@ -41,6 +41,7 @@ class CountedDays:
     problems: Mapping[date, Problem]
     undated: Mapping[date, UndatedRows] = field(default_factory=dict)
     purged: Collection[date] = ()
+    outcomes: ObservedOutcomes | None = None
 
     @property
     def baseline(self) -> Baseline:
@@ -51,7 +52,9 @@ class CountedDays:
         counts = ChainMap(dict(self.fresh), cast(dict[date, Counts], self.stored.counts))
         fresh_rows = {day: counts[WHOLE].rows for day, counts in self.fresh.items()}
         rows, baseline_days = {**self.stored.rows, **fresh_rows}, self.stored.baseline_days
-        return Observations(counts, rows, self.columns, self.problems, self.undated, baseline_days)
+        return Observations(
+            counts, rows, self.columns, self.problems, self.undated, baseline_days, self.outcomes
+        )
 
 
 class Scan(NamedTuple):

@@ -27,6 +27,7 @@ from psi_jobs.jobs.night.count import count_needed_days, count_undated
 from psi_jobs.jobs.night.due import Due, work_due
 from psi_jobs.jobs.night.evaluate import ModelRun, evaluate_plan
 from psi_jobs.jobs.night.old_days import recount_as_then
+from psi_jobs.jobs.night.outcomes import had_outcome_problem, with_outcomes
 from psi_jobs.jobs.night.past import (
     CONTEXT_DAYS,
     EarlierNights,
@@ -122,16 +123,19 @@ def _measure(
         refuse_mistyped_exclusions(project, model, survey.columns, baseline.columns)
         plan = choose_days(model, today, look_back, stored, earlier, survey)
         plan = plan if tonight else replace(plan, tonight=None)
+        ends = [*plan.to_revisit, *plan.new_ends]
         counted = count_needed_days(
             source,
             model,
             stored,
             survey.columns,
-            ends=[*plan.to_revisit, *plan.new_ends],
+            ends,
             recount={*tonight, *plan.changed},
             tonight=tonight,
             context={*plan.context, *lost_days},
         )
+        recount = moves_alerts and had_outcome_problem(history, model)
+        counted = with_outcomes(project, model, history, source, counted, ends, recount)
         if moves_alerts and tonight:
             rows = count_undated(source, baseline, yesterday(project.timezone))
             counted = replace(counted, undated={day: UndatedRows(rows, earlier.undated_rows)})

@@ -30,6 +30,7 @@ from psi_jobs.jobs.notify.delivery import DeliveryResult, deliver, withdraw_unwa
 from psi_jobs.jobs.notify.folder import ReportsFolder, write_whole
 from psi_jobs.jobs.ownership import open_own_history
 from psi_jobs.jobs.review.models import is_removed, reviewable
+from psi_jobs.jobs.review.outcomes import outcomes_by_month
 from psi_jobs.report.model_pack import ModelPack, SummedDays
 from psi_jobs.report.pack import Pack, pack_notice, render_pack
 from psi_jobs.stats.alert_volumes import alert_volumes
@@ -130,6 +131,7 @@ def _model_pack(project: Project, model: Model, history: History, period: Period
     with history.skipping_damage(f"A row of {model.name}"):
         found = _overview(project, model, history, period)
         overview = replace(found, worst_nights=_worst_nights(history, found))
+        overview = replace(overview, outcomes=outcomes_by_month(history, model.name, period))
         previous = _overview(project, model, history, period.previous())
     return replace(overview, previous=previous)
 

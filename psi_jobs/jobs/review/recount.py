@@ -14,6 +14,7 @@ from psi_jobs.evaluation import monitored_rules
 from psi_jobs.history import days
 from psi_jobs.history.database import History
 from psi_jobs.jobs.night.count import scan_days
+from psi_jobs.jobs.review.outcomes import recount_outcomes
 from psi_jobs.jobs.sources import model_source
 from psi_jobs.phrases import listing
 from psi_jobs.warehouse.counting import days_a_scan
@@ -40,6 +41,9 @@ def recount_days(
                 if day in stored:
                     counts = days.read_counts(history, stored[day].id)
                     yield day, _change_in_counts(counts, fresh, monitored)
+        if model.outcome:
+            span = Period(min(every_day), max(every_day))
+            yield from recount_outcomes(model, history, source, baseline, span)
 
 
 def _change_in_counts(stored: Counts, fresh: Counts, monitored: list[str]) -> str | None:

@@ -24,8 +24,8 @@ from psi_jobs.domain.problems import Failure, Problem
 from psi_jobs.domain.signals import MONTH_DAYS
 from psi_jobs.domain.usual import LearntFrom
 from psi_jobs.errors import UsageError
-from psi_jobs.evaluation import evaluate_period
-from psi_jobs.history import baselines, days, measurements, problems, results
+from psi_jobs.evaluation import evaluate_period, with_outcomes_of
+from psi_jobs.history import baselines, days, measurements, results
 from psi_jobs.history.database import History
 from psi_jobs.history.measurements import MeasurementHeader
 from psi_jobs.history.opening import open_history
@@ -190,13 +190,15 @@ def _evaluated(
     if overlaps_baseline(model, period) or any(day not in observed.counts for day in period.days()):
         return
     if again := evaluate_period(model, baseline, observed, period.end):
+        stored = measurements.load(history, header, results.of_features([]), with_bins=False)
         kept = [
             problem
-            for problem in filter(_is_of_that_night, problems.load(history, header.id))
+            for problem in filter(_is_of_that_night, stored.problems)
             if not problem.key.feature or model.monitors(problem.key.feature)
         ]
         found = [problem for problem in again.problems if not _is_of_that_night(problem)]
-        yield replace(again, problems=[*kept, *found])
+        again = replace(again, problems=[*kept, *found])
+        yield with_outcomes_of(stored, again) if model.outcome else again
 
 
 def _is_of_that_night(problem: Problem) -> bool:

@@ -26,6 +26,7 @@ from psi_jobs.history.measurements import MeasurementHeader, StoredBasis
 from psi_jobs.history.opening import open_history
 from psi_jobs.history.usual import UsualHeader
 from psi_jobs.jobs.review.models import reviewable
+from psi_jobs.jobs.review.outcomes import review_again
 from psi_jobs.jobs.review.recount import recount_days
 from psi_jobs.learning import learn_usual
 from psi_jobs.stats.alert_volumes import alert_volumes
@@ -101,6 +102,9 @@ def _recompute(
             if header.baseline_id:
                 baseline = baseline_with(header.baseline_id, basis.limits_id if basis else None)
             found = list(_differences(header, measured, baseline, basis, window))
+            review = measured.outcomes
+            if baseline and review and not _agrees(review, review_again(history, baseline, review)):
+                found.append("its outcomes differ from those that their days give")
             verification.results += len(measured.results)
         except UNREADABLE as error:
             found = [f"its stored rows cannot be read ({type(error).__name__})"]

@@ -56,8 +56,9 @@ def _upgrade_postgresql(history: History) -> None:
     )
     postgresql.copy_grants(history, "psi_results", ["psi_result_bins", "psi_bin_sets"])
     postgresql.copy_grants(history, "psi_nights", ["psi_project", "psi_proofs"])
-    postgresql.copy_grants(history, "psi_baselines", ["psi_limits"])
-    postgresql.copy_grants(history, "psi_baselines_id_seq", ["psi_limits_id_seq"])
+    learnt = ["psi_limits", "psi_outcome_days", "psi_outcome_baselines"]
+    postgresql.copy_grants(history, "psi_baselines", learnt)
+    postgresql.copy_grants(history, "psi_baselines_id_seq", [f"{name}_id_seq" for name in learnt])
 
 
 def _change_tables() -> None:
