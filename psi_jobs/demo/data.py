@@ -1,4 +1,4 @@
-"""Three AML models' scores and features, seeded and plainly synthetic, with incidents planted.
+"""Three daily AML models' rows, seeded and plainly synthetic, with incidents planted.
 
 Each generator makes one day. Weekends and paydays move some features over their thresholds, which
 should raise nothing.
@@ -16,6 +16,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from psi_jobs.demo.calendar import Day, days_of
+from psi_jobs.demo.reviews import snapshots
 from psi_jobs.domain.periods import DAY, Period
 
 SEED = 20260101
@@ -78,7 +79,16 @@ def transactions(random: Generator, day: Day) -> Columns:
         "device_age_days": np.where(unmatched, np.nan, device_age),
         "ip_risk": np.where(unmatched, np.nan, ip_risk.round(4)),
         "region": region,
+        "is_sar": _outcomes(day, score),
     }
+
+
+def _outcomes(day: Day, score: NDArray[np.float64]) -> NDArray[Any]:
+    """Every case from 60 up is investigated, and a sample of the rest."""
+    random = np.random.default_rng([SEED, day.date.toordinal()])
+    is_investigated = (score >= 60) | (random.random(len(score)) < 0.05)
+    is_sar = random.random(len(score)) < 0.45 * (score / 100) ** 4
+    return np.select([~is_investigated, is_sar], [np.array(None), "Y"], "N")
 
 
 def customers(random: Generator, day: Day) -> Columns:
@@ -147,6 +157,7 @@ def write_warehouse(path: Path, last_night: date) -> None:
             days = days_of(period, last_night, random)
             frame = pd.concat(pd.DataFrame(generate(random, day)) for day in days)
             connection.from_df(frame).create(table)
+        connection.from_df(snapshots(random, last_night, period.end)).create("customer_reviews")
 
 
 def flip_signs(path: Path, day: date) -> None:

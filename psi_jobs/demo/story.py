@@ -13,10 +13,12 @@ from psi_jobs.config.load import load_project
 from psi_jobs.config.project import Project
 from psi_jobs.demo.data import FIRST_NIGHT, baseline_period, flip_signs, write_warehouse
 from psi_jobs.demo.mailbox import mailbox
+from psi_jobs.demo.reviews import baseline_months, measured_months
 from psi_jobs.domain.periods import DAY, Period, last_complete_day
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, UsageError
 from psi_jobs.jobs.baseline.versions import refit
+from psi_jobs.jobs.night.backfill import Mode, backfill
 from psi_jobs.jobs.night.run import run_night
 from psi_jobs.jobs.review.decisions import acknowledge
 from psi_jobs.jobs.review.pack import write_pack
@@ -115,9 +117,11 @@ def _build(folder: Path, last: date, history: str, smtp: str, airflow_url: str |
 
     def configure(screening_baseline: Period) -> Project:
         settings = {"history": history, "smtp": smtp, "airflow_url": airflow_url}
-        text = render_builtin(
-            "demo.yml.j2", baseline=baseline, screening_baseline=screening_baseline, **settings
-        )
+        baselines = {
+            "screening_baseline": screening_baseline,
+            "monthly_baseline": baseline_months(last),
+        }
+        text = render_builtin("demo.yml.j2", baseline=baseline, **baselines, **settings)
         (folder / "psi.yml").write_text(text, encoding="utf-8")
         return load_project(folder / "psi.yml")
 
@@ -125,6 +129,10 @@ def _build(folder: Path, last: date, history: str, smtp: str, airflow_url: str |
     log.info("Running the %d nights before the last", FIRST_NIGHT)
     quietened = logging.getLogger("psi_jobs.jobs")
     quietened.setLevel(logging.WARNING)
+    earlier = Period(measured_months(last).start, last - (FIRST_NIGHT + 1) * DAY)
+    (filled,) = backfill(project, [project.model("periodic_review")], earlier, Mode.FILL)
+    if filled.failure:
+        raise PsiError(filled.failure.key.kind, filled.failure.message)
     for ago in range(FIRST_NIGHT, 0, -1):
         night = last - ago * DAY
         if ago == REFIT_AGO:

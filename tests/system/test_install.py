@@ -73,7 +73,15 @@ def test_the_demo_runs_once_installed(origin, tmp_path):
             "UNION SELECT pace FROM psi_alerts"
         )
         assert {kind for (kind,) in found} >= {
-            *("cutoff", "rare_flag", "out_of_range", "volume", "sudden", "gradual"),
+            *(
+                "cutoff",
+                "rare_flag",
+                "out_of_range",
+                "volume",
+                "outcomes_fell",
+                "sudden",
+                "gradual",
+            ),
             *("missing_surge", "new_level", "takeover", "shift_up", "segment_mix", "one_segment"),
         }
         # Its days differ enough to breach thresholds, but only what was planted raises an alert.

@@ -157,7 +157,12 @@ def test_the_scheduler_starts_the_run_and_the_alert_arrives(stack):
     tasks = stack.database.execute(
         "SELECT rendered_map_index FROM task_instance WHERE task_id = 'measure'"
     )
-    assert {name for (name,) in tasks} == {"txn_monitoring", "customer_risk", "screening"}
+    assert {name for (name,) in tasks} == {
+        "txn_monitoring",
+        "customer_risk",
+        "screening",
+        "periodic_review",
+    }
 
 
 def test_the_form_records_the_airflow_user(stack):
