@@ -72,7 +72,7 @@ class Performance(NamedTuple):
     whole: ScoreBand
     bands: list[ScoreBand]  # the score's bins, in order
     cutoffs: list[ScoreBand]
-    gini: float | None  # None without cases of both outcomes
+    gini: float | None  # None without cases of both outcomes, in two bands or more
     ks: float | None
 
     @property

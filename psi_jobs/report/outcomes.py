@@ -1,6 +1,6 @@
 """What the email and the pack say about outcomes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -34,15 +34,18 @@ class OutcomeView:
             return f"No case of {self.review.period} has an outcome."
         sides = [now, before] if before else [now]
 
-        def figures(side: Performance) -> dict[str, str]:
-            bands = {f"conversion {band.label}": band for band in side.cutoffs}
-            bands = bands or {"conversion": side.whole}
-            conversions = {name: _conversion(band) for name, band in bands.items()}
-            return conversions | {"Gini": _index(side.gini), "KS": _index(side.ks)}
+        def compared(figures: Iterable[str]) -> str:
+            new, *old = figures
+            return f"{new} ({old[0]})" if old else new
 
-        new, *old = map(figures, sides)
-        parts = (f"{name} {new[name]}{f' ({old[0][name]})' if old else ''}" for name in new)
-        legend = f", with the {self.baseline_name.lower()} in brackets" if old else ""
+        by_cutoff = zip(*(side.cutoffs or [side.whole] for side in sides), strict=True)
+        parts = []
+        for bands in by_cutoff:
+            where = f" {bands[0].label}" if now.cutoffs else ""
+            parts.append(f"conversion {compared(map(_conversion, bands))}{where}")
+        parts.append(f"Gini {compared(_index(side.gini) for side in sides)}")
+        parts.append(f"KS {compared(_index(side.ks) for side in sides)}")
+        legend = f", with the {self.baseline_name.lower()} in brackets" if before else ""
         return f"Cases of {self.review.period}{legend}: {', '.join(parts)}."
 
     @property
@@ -54,6 +57,10 @@ class OutcomeView:
             sentences.append("The baseline has too few, so the first to mature will stand in.")
         elif not review.is_judged:
             sentences.append("There are too few cases to judge.")
+        elif review.falls:
+            sentences.append("That is a fall by more than is usual.")
+        if sum(bool(band.investigated) for band in review.current.bands) == 1:
+            sentences.append("Gini and KS need more than one band: give the score more `edges`.")
         if share is not None:
             sentences.append(
                 f"The figures cover only the {plural(whole.investigated, 'investigated case')}; "

@@ -59,7 +59,11 @@ def ranking(bins: NumericBins, counts: OutcomeCounts, is_reversed: bool = False)
         return bins.total_by_bin(cells)[: bins.range_count][:: -1 if is_reversed else 1]
 
     yes, no = least_risky_first(counts.yes), least_risky_first(counts.no)
-    return Ranking(_gini(yes, no), _ks(yes, no)) if any(yes) and any(no) else None
+    # Where only the top band is investigated, a Gini of 0 would say that the score is useless.
+    bands_in_use = sum(map(any, zip(yes, no, strict=True)))
+    if not (any(yes) and any(no) and bands_in_use > 1):
+        return None
+    return Ranking(_gini(yes, no), _ks(yes, no))
 
 
 def _gini(yes: list[int], no: list[int]) -> Estimate:

@@ -54,6 +54,11 @@ def test_the_area_and_its_error_are_those_of_hanley_and_mcneil():
     assert math.sqrt(gini.variance) / 2 == pytest.approx(0.032, abs=0.002)
 
 
+def test_cases_in_one_band_have_no_gini():
+    found = performance(BINS, outcomes((0, 0, 70), (0, 0, 200), (1_000, 800, 0)))
+    assert (found.gini, found.ks, found.cutoffs[0].conversion) == (None, None, 70 / 270)
+
+
 def test_missing_scores_have_a_band_but_no_rank():
     found = performance(BINS, outcomes((10, 20, 70), (500, 300, 200), missing=50))
     assert found.bands[-1] == ("missing", 150, 100, 50)
