@@ -9,7 +9,7 @@ from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.bin_table import Bin
 from psi_jobs.domain.bins import Cells, NumericBins
 from psi_jobs.domain.causes import Cause, LikelyCause
-from psi_jobs.domain.counts import Counts, counts_of
+from psi_jobs.domain.counts import Counts, LevelCounts, counts_of
 from psi_jobs.domain.method import Rules
 from psi_jobs.domain.results import Result, Verdict
 from psi_jobs.phrases import listing, moved, percent
@@ -54,7 +54,7 @@ def cause_from_shape(baseline: Baseline, current: Counts, breach: Result) -> Lik
     if riser.kind == "special" and _part_of_psi(verdict, [riser]) >= NEW_VALUE_PART:
         return about(riser, Cause.TAKEOVER)
     has_two_values = sum(row.kind != "missing" for row in rows) == 2
-    is_one_value = riser.kind in ("value", "level")
+    is_one_value = riser.kind in ("value", "level") and not _is_group(baseline, breach, riser)
     if dominates and is_one_value and _took_over(*_shares(verdict, [riser]), has_two_values):
         return about(riser, Cause.TAKEOVER)
     if has_two_values and riser.kind == "level":
@@ -62,7 +62,9 @@ def cause_from_shape(baseline: Baseline, current: Counts, breach: Result) -> Lik
     if bins := baseline.features[breach.feature].bins:
         before = cast(Cells, counts_of(baseline.counts, breach.feature, breach.segment))
         after = cast(Cells, counts_of(current, breach.feature, breach.segment))
-        if dominates and riser.kind == "range" and (cell := _filled_in_cell(bins, before, after)):
+        # A bins file does not say what lay inside its bins.
+        may_be_filled_in = dominates and riser.kind == "range" and bins.origin != "documented"
+        if may_be_filled_in and (cell := _filled_in_cell(bins, before, after)):
             if bins.cell_starts[cell] != 0:
                 return about(riser, Cause.TAKEOVER)
             zeros = before[cell] / verdict.baseline_rows, after[cell] / verdict.current_rows
@@ -70,6 +72,16 @@ def cause_from_shape(baseline: Baseline, current: Counts, breach: Result) -> Lik
         if shift := _shift(bins, before, after, least_psi=largest.contribution / 2):
             return shift
     return about(largest, Cause.RESHAPED)
+
+
+def _is_group(baseline: Baseline, breach: Result, row: Bin) -> bool:
+    counts, listed = (
+        counts_of(baseline.counts, breach.feature),
+        baseline.features[breach.feature].listed,
+    )
+    return isinstance(counts, LevelCounts) and any(
+        counts.names[one.key] == row.label and not one.is_one_value for one in listed or ()
+    )
 
 
 def _took_over(before: float, after: float, has_two_values: bool) -> bool:
@@ -130,7 +142,8 @@ def _shift(bins: NumericBins, before: Cells, after: Cells, least_psi: float) -> 
     ranges = bins.range_count
     old, new = bins.total_by_bin(before)[:ranges], bins.total_by_bin(after)[:ranges]
     old_rows, new_rows = sum(old), sum(new)
-    if not (old_rows and new_rows and bins.edges):
+    is_in_order = all(first >= ranges for first, *_ in bins.joined)
+    if not (old_rows and new_rows and bins.edges and is_in_order):
         return None
     gaps = [
         old_under / old_rows - new_under / new_rows

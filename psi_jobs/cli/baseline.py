@@ -1,5 +1,6 @@
 """`baseline list`, `baseline show` and `baseline refit`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -43,11 +44,19 @@ def list_versions(model: Models = None, config: Config = None) -> None:
 def show(
     model: ModelName,
     version: Annotated[int | None, typer.Option(help="Default: the latest.")] = None,
+    bins_file: Annotated[
+        Path | None,
+        typer.Option(
+            "--bins", help="Write its bins to this CSV file, for `baseline: {bins: ...}`."
+        ),
+    ] = None,
     config: Config = None,
 ) -> None:
     """Show a version's features, with their exact edges or their levels."""
     from psi_jobs.domain.bins import just_above
     from psi_jobs.domain.counts import WHOLE, LevelCounts
+    from psi_jobs.jobs.baseline.documented.build import left_out_of_the_file
+    from psi_jobs.jobs.baseline.documented.export import write_bins_file
     from psi_jobs.jobs.review.models import every_version
     from psi_jobs.report.omissions import omissions
     from psi_jobs.stats.stated_edges import advice_on_edges
@@ -61,21 +70,30 @@ def show(
     say(
         f"Fitted {baseline.fitted_at:%Y-%m-%d %H:%M} UTC by {baseline.fitted_by}. {baseline.reason}"
     )
+    if bins_file:
+        for sentence in write_bins_file(baseline, bins_file):
+            say(sentence)
+        return
     rows = []
     for name, feature in baseline.features.items():
         counts = baseline.counts[WHOLE].features[name]
         if isinstance(counts, LevelCounts):
             levels = ", ".join(sorted(counts.names.values()))
-            rows.append((name, "categorical", counts.missing, levels))
+            is_known = None not in feature.levels.key_of_level
+            rows.append((name, "categorical", counts.missing if is_known else None, levels))
         elif bins := feature.bins:
             specials = [f"special {value!r}" for value in bins.specials]
             upper_ends = {just_above(end): f"≤ {end!r}" for end in bins.upper_ends}
             edges = ", ".join([*(upper_ends.get(e, repr(e)) for e in bins.edges), *specials])
-            rows.append((name, feature.binning.strategy, counts[-1], edges))
+            strategy = "documented" if baseline.is_documented else feature.binning.strategy
+            is_known = bins.bin_of_cell[-1] == bins.bin_count - 1  # or they share a bin
+            rows.append((name, strategy, counts[-1] if is_known else None, edges))
     print_table(("Feature", "Binning", Figures("Missing"), "Edges or levels"), rows)
     if baseline.segments:
         say(f"Segments: {', '.join(filter(None, baseline.counts))}")
     for sentence in omissions(baseline.unmonitored, baseline.privacy, most=limits.FEATURES):
+        say(sentence)
+    for sentence in left_out_of_the_file(baseline.undocumented):
         say(sentence)
     for _, advice in advice_on_edges(baseline):
         say(advice)

@@ -90,5 +90,9 @@ class BaselineRows(Rows):
         return not self.bins
 
     @property
+    def stated_decimal(self) -> str | None:
+        return self.decimal if "decimal" in self.model_fields_set else None
+
+    @property
     def period(self) -> Period | None:
         return Period(self.start, self.end) if self.start and self.end else None

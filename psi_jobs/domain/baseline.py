@@ -8,7 +8,7 @@ from typing import Any
 from psi_jobs.domain.bins import NumericBins
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import WHOLE, Counts, counts_of
-from psi_jobs.domain.level_bins import LevelBins
+from psi_jobs.domain.level_bins import LevelBins, ListedBin
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.precision import EXACT, Precision
@@ -26,6 +26,7 @@ class Feature:
     binning: Binning
     bins: NumericBins | None = None  # None for a categorical feature, and before fitting
     precision: Precision = EXACT  # its columns', to which the binning's rounding is added
+    listed: tuple[ListedBin, ...] | None = None  # only for a categorical feature of a bins file
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "precision", self.precision.with_rounding(self.binning.rounding))
@@ -33,7 +34,7 @@ class Feature:
     @cached_property
     def levels(self) -> LevelBins:
         """Which levels have bins, if it is categorical."""
-        return LevelBins(self.binning.min_level_share)
+        return LevelBins(self.binning.min_level_share, listed=self.listed or ())
 
     @property
     def bins_or_levels(self) -> NumericBins | LevelBins:
@@ -48,7 +49,7 @@ class Feature:
     @property
     def is_numeric(self) -> bool:
         countable = self.type.is_number or self.type is ColumnType.EMPTY
-        return countable and self.binning.kind != "categorical"
+        return countable and self.binning.kind != "categorical" and self.listed is None
 
 
 @dataclass(kw_only=True)
@@ -61,6 +62,7 @@ class BaselineSummary:
     segments: list[str] = field(default_factory=list)  # the columns that split its rows
     unselected: list[str] = field(default_factory=list)  # columns left out by the configuration
     unmonitored: dict[str, ColumnType] = field(default_factory=dict)  # these cannot be features
+    undocumented: list[str] = field(default_factory=list)  # columns that its bins file lacks
     privacy: dict[str, Privacy] = field(default_factory=dict)  # of features and segment columns
     is_screened: bool = True  # release 1.0 did not look for people, or for numbers in text
     daily_rows: dict[date, int] = field(default_factory=dict)  # empty for a separate sample
@@ -98,7 +100,7 @@ class Baseline(BaselineSummary):
     @property
     def columns(self) -> set[str]:
         """All that could have been features when it was fitted."""
-        return {*self.features, *self.unselected, *self.unmonitored}
+        return {*self.features, *self.unselected, *self.unmonitored, *self.undocumented}
 
     @property
     def rows(self) -> int:
@@ -116,5 +118,5 @@ class Baseline(BaselineSummary):
         counts = counts_of(self.counts, name, segment)
         bins = self.features[name].bins if name in self.features else None
         if bins and isinstance(counts, list):
-            return bins.edges, bins.specials, bins.rounding, bins.total_by_bin(counts)
+            return bins.edges, bins.specials, bins.rounding, bins.joined, bins.total_by_bin(counts)
         return counts and (counts, self.features[name].levels)

@@ -48,11 +48,20 @@ class NumericBins:
     # A documented baseline knows only its bins' totals. Which cell of a bin has them means nothing.
     origin: Origin = "fitted"
     masses: tuple[float, ...] = ()  # common values inside stated bins, each with a cell
+    # Bins that a bins file has as one, by position. The first has their rows, and all one label.
+    joined: tuple[tuple[int, ...], ...] = ()
 
     @property
     def range_count(self) -> int:
         """How many bins the edges make, before the special values and missing."""
         return len(self.edges) + 1
+
+    @property
+    def bin_count(self) -> int:
+        return self.range_count + len(self.specials) + 1
+
+    def counted_in(self, position: int) -> int:
+        return next((group[0] for group in self.joined if position in group), position)
 
     @cached_property
     def edge_values(self) -> list[float]:
@@ -78,16 +87,17 @@ class NumericBins:
     @cached_property
     def bin_of_cell(self) -> list[int]:
         special = {value: self.range_count + at for at, value in enumerate(self.specials)}
-        return [
+        positions = [
             *(special.get(start, bisect_right(self.edges, start)) for start in self.cell_starts),
-            self.range_count + len(self.specials),
+            self.bin_count - 1,
         ]
+        return list(map(self.counted_in, positions)) if self.joined else positions
 
     def holds_one_value(self, cell: int) -> bool:
         return 0 < cell < len(self.cuts) and self.cuts[cell] == just_above(self.cuts[cell - 1])
 
     def total_by_bin(self, cells: Cells) -> list[int]:
-        totals = [0] * (self.bin_of_cell[-1] + 1)
+        totals = [0] * self.bin_count
         for position, count in zip(self.bin_of_cell, cells, strict=True):
             totals[position] += count
         return totals
@@ -103,13 +113,20 @@ class NumericBins:
     @cached_property
     def labels(self) -> list[str]:
         ranges = (self.label(position, position) for position in range(self.range_count))
-        return [*ranges, *(f"{number(value, 7)} (special)" for value in self.specials), "missing"]
+        labels = [*ranges, *(f"{number(value, 7)} (special)" for value in self.specials), "missing"]
+        for group in self.joined:
+            joint = " or ".join(labels[position] for position in group)
+            labels = [joint if at in group else label for at, label in enumerate(labels)]
+        return labels
 
     @cached_property
     def kinds(self) -> list[BinKind]:
         kinds: list[BinKind] = [
             "value" if self._is_point(position) else "range" for position in range(self.range_count)
         ]
+        for first, *_ in self.joined:
+            if first < self.range_count:
+                kinds[first] = "range"
         kinds += ["special"] * len(self.specials)
         return [*kinds, "missing"]
 

@@ -34,6 +34,7 @@ def add(history: History, baseline: Baseline, reason: str, actor: str) -> Baseli
         "layout": {
             "segments": stored.segments,
             "unselected": stored.unselected,
+            "undocumented": stored.undocumented,
             "unmonitored": {name: holds.name.lower() for name, holds in stored.unmonitored.items()},
             "daily_rows": stored.daily_rows,
             "privacy": stored.privacy,
@@ -92,6 +93,7 @@ def _summary_of(row: Row) -> dict[str, Any]:
         "period": row.period_start and Period(row.period_start, row.period_end),
         "segments": layout["segments"],
         "unselected": layout["unselected"],
+        "undocumented": layout.get("undocumented", []),
         "unmonitored": {name: ColumnType[t.upper()] for name, t in layout["unmonitored"].items()},
         "daily_rows": {date.fromisoformat(day): n for day, n in layout["daily_rows"].items()},
         "privacy": {name: Privacy(value) for name, value in layout.get("privacy", {}).items()},

@@ -9,6 +9,7 @@ from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.bins import NumericBins
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import Counts, FeatureCounts, LevelCounts, SegmentCounts
+from psi_jobs.domain.level_bins import ListedBin
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.precision import Precision
 
@@ -24,6 +25,7 @@ _NUMERIC_BINS_FIELDS = {
     "rounding": "rounding",
     "origin": "origin",
     "masses": "masses",
+    "joined": "joined",
 }
 
 
@@ -63,6 +65,7 @@ def dump_feature(feature: Feature) -> dict[str, Any]:
         "cuts": feature.bins and feature.bins.cuts,
         "bins": feature.bins and _dump_numeric_bins(feature.bins),
         "precision": feature.precision,
+        "listed": feature.listed and [one._asdict() for one in feature.listed],
     }
 
 
@@ -71,7 +74,10 @@ def load_feature(stored: dict[str, Any]) -> Feature:
     origin = "stated" if binning.strategy == "custom" else "fitted"
     bins = stored["bins"] and _load_numeric_bins({"origin": origin} | _frozen(stored["bins"]))
     precision = Precision(**stored.get("precision", {}))
-    return Feature(stored["name"], ColumnType[stored["type"].upper()], binning, bins, precision)
+    listed = _frozen(stored.get("listed"))
+    listed = listed and tuple(ListedBin(**one) for one in listed)
+    holds = ColumnType[stored["type"].upper()]
+    return Feature(stored["name"], holds, binning, bins, precision, listed)
 
 
 def _dump_numeric_bins(bins: NumericBins) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from psi_jobs.stats.levels import fingerprint
 # Few enough that a great many possible values share each, and so many that none fills by chance.
 GROUPS = 1_024
 COARSE_STEPS = 100  # at least this many span a withheld column's range
+_STAND_IN = "withheld #"
 
 
 def stand_ins(
@@ -40,7 +41,11 @@ def _to_withhold(
 
 
 def _stand_in(level: str) -> str:
-    return f"withheld #{int(fingerprint(level), 16) % GROUPS}"
+    return f"{_STAND_IN}{int(fingerprint(level), 16) % GROUPS}"
+
+
+def is_stand_in(level: str) -> bool:
+    return level.startswith(_STAND_IN)
 
 
 def with_round_edges(bins: NumericBins, keeps_edges: bool) -> NumericBins:

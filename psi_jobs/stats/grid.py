@@ -95,7 +95,7 @@ class NumberGrid(Grid):
 
     def __init__(self, series: Sequence[Series], bins: Sequence[NumericBins]) -> None:
         self.series, self._bins = series, bins
-        self.width = max(found.bin_of_cell[-1] for found in bins) + 1
+        self.width = max(found.bin_count for found in bins)
         self._cells = [len(found.bin_of_cell) for found in bins]
         starts = np.repeat(np.arange(len(series)) * self.width, self._cells)
         self._places = starts + np.fromiter(chain(*(b.bin_of_cell for b in bins)), np.int64)
@@ -107,7 +107,7 @@ class NumberGrid(Grid):
         return cast(Array, totals).reshape(-1, self.width)
 
     def peaks_to_store(self, position: int, shares: list[float]) -> list[float]:
-        return shares[: self._bins[position].bin_of_cell[-1] + 1]
+        return shares[: self._bins[position].bin_count]
 
     def stored_peaks(self, position: int, stored: object) -> list[float]:
         peaks = list(cast(Sequence[float], stored))
@@ -123,6 +123,12 @@ class LevelGrid(Grid):
         self.series, self._levels = series, levels
         self.width = max(map(len, levels)) + 2
         self._padded = [[*found, *[""] * (self.width - 2 - len(found))] for found in levels]
+        self._may_be_pooled = np.array(
+            [
+                [True, False, *(level not in one.listed_keys for level in padded)]
+                for one, padded in zip(bins, self._padded, strict=True)
+            ]
+        )
         self._min_rows = np.array([[one.min_rows] for one in bins])
         ratios = np.array([one.share_as_ratio for one in bins], float)
         self._part, self._whole = ratios[:, :1], ratios[:, 1:]
@@ -154,8 +160,8 @@ class LevelGrid(Grid):
             by_share = counts.sum(-1, keepdims=True) * self._part / self._whole
             return cast(Mask, counts < np.maximum(self._min_rows, by_share))
 
-        is_other = is_rare(before) & is_rare(after)
-        is_other[..., 0], is_other[..., 1] = True, False
+        is_other = is_rare(before) & is_rare(after) & self._may_be_pooled
+        is_other[..., 0] = True
 
         def pooled(counts: Array) -> Array:
             kept = np.where(is_other, 0, counts)
@@ -174,7 +180,7 @@ def grids(baseline: Baseline, series: Iterable[Series], seen: Sequence[Counts]) 
         if (name := one[0]) not in sizes:
             if not (bins := baseline.features[name].bins):
                 levels[name] = _levels_that_matter(baseline, name, seen)
-            width = bins.bin_of_cell[-1] + 1 if bins else len(levels[name]) + 2
+            width = bins.bin_count if bins else len(levels[name]) + 2
             sizes[name] = bins is None, 1 << (max(width, 16) - 1).bit_length()
         alike[sizes[name]].append(one)
     for (has_levels, width), members in alike.items():
@@ -193,11 +199,12 @@ def grids(baseline: Baseline, series: Iterable[Series], seen: Sequence[Counts]) 
 def _levels_that_matter(baseline: Baseline, feature: str, seen: Sequence[Counts]) -> list[str]:
     """Leave out the levels that are too rare everywhere to have a bin in any sum of counts."""
     seen = [baseline.counts, *seen]
-    part, of_whole = baseline.features[feature].levels.share_as_ratio
+    bins = baseline.features[feature].levels
+    part, of_whole = bins.share_as_ratio
     whole = (counts_of(counts, feature, WHOLE) for counts in seen)
     levels = set().union(*(found.counts for found in whole if isinstance(found, LevelCounts)))
     if len(levels) > FEW_LEVELS:
-        levels = set()
+        levels = set(bins.listed_keys)
         for segment in chain.from_iterable(counts.values() for counts in seen):
             if isinstance(found := segment.features.get(feature), LevelCounts):
                 least = found.rows * part / of_whole

@@ -34,9 +34,17 @@ NEARLY_ALL_POOLED = "nearly every row is in a level too rare to have a bin"
 NEW_LEVELS_POOLED = "many rows are in new levels, each too rare to have a bin"
 ALL_IN_ONE_BIN = "the stated edges put nearly every row in one bin"
 VALUE_HIDDEN = "the share of one value has moved, but the stated edges hide it inside a bin"
+ALL_IN_ONE_GROUP = "every row is in one documented group of levels"
 ZEROS_UNKNOWN = "one documented bin holds nearly every row, and mixes zeros with other values"
 # Each of these notes turns a result that would be stable into an inconclusive one.
-BLIND_SPOTS = (NEARLY_ALL_POOLED, NEW_LEVELS_POOLED, ALL_IN_ONE_BIN, VALUE_HIDDEN, ZEROS_UNKNOWN)
+BLIND_SPOTS = (
+    NEARLY_ALL_POOLED,
+    NEW_LEVELS_POOLED,
+    ALL_IN_ONE_BIN,
+    VALUE_HIDDEN,
+    ALL_IN_ONE_GROUP,
+    ZEROS_UNKNOWN,
+)
 
 
 def judge_all(baseline: Baseline, current: Counts, rules: Mapping[str, Rules]) -> list[Result]:
@@ -131,7 +139,11 @@ def _hidden_by_edges(
 def _blind_spot(
     levels: LevelBins, baseline: LevelCounts, current: LevelCounts, table: BinTable, rules: Rules
 ) -> str | None:
-    """Say why the bin of rare levels keeps a low PSI from meaning that nothing has changed."""
+    """Say why a bin of many levels keeps a low PSI from meaning that nothing has changed."""
+    if len(table) == 1 and any(
+        baseline.counts.get(b.key) for b in levels.listed if not b.is_one_value
+    ):
+        return ALL_IN_ONE_GROUP
     if "other" not in table.kinds[-2:]:
         return None
     at = table.kinds.index("other")
@@ -159,7 +171,8 @@ def _number_table(bins: NumericBins, baseline: Cells, current: Cells, rules: Rul
         return BinTable.of_used_bins(bins.labels, bins.kinds, before, after, rules)
     ranges = bins.range_count
     groups = _merged_ranges(before[:ranges], after[:ranges])
-    labels = [bins.label(group[0], group[-1]) for group in groups] + bins.labels[ranges:]
+    labels = [bins.label(g[0], g[-1]) if len(g) > 1 else bins.labels[g[0]] for g in groups]
+    labels += bins.labels[ranges:]
     groups += [[position] for position in range(ranges, len(before))]
     return BinTable.of_used_bins(
         labels,
@@ -199,7 +212,7 @@ def _level_table(
 ) -> BinTable:
     """Give a bin to each level that is common on either side, the baseline's commonest first."""
     baseline_rows, current_rows = baseline.rows, current.rows
-    common: set[str] = set()
+    common = set(levels.listed_keys)
     for side, rows in ((baseline, baseline_rows), (current, current_rows)):
         least = levels.rows_for_a_bin(rows)
         common.update([level for level, count in side.counts.items() if count >= least])

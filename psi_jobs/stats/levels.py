@@ -1,6 +1,7 @@
 """The rules for a categorical feature's levels, which keep customers' names out of the counts."""
 
 import math
+import re
 from collections.abc import Container, Mapping
 from hashlib import sha256
 from typing import NamedTuple
@@ -33,11 +34,27 @@ def rows_for_a_bin(rows: int) -> int:
 
 def level_label(level: str) -> str:
     """Return the level as it is shown: in quotes if it could pass for our own bins, or nothing."""
-    text = level.replace("\0", "\N{SYMBOL FOR NULL}")
+    text = shortened(level)
     if len(text) > LONGEST_LABEL:
-        return f"{text[:LONGEST_LABEL]}… {fingerprint(level)[:6]}"
+        return text
     ambiguous = text in ("missing", "other", "") or text != text.strip() or text[0] == '"'
     return f'"{text}"' if ambiguous else text
+
+
+def shortened(level: str) -> str:
+    text = level.replace("\0", "\N{SYMBOL FOR NULL}")
+    is_long = len(text) > LONGEST_LABEL
+    return f"{text[:LONGEST_LABEL]}… {fingerprint(level)[:6]}" if is_long else text
+
+
+def is_shortened(text: str) -> bool:
+    return re.fullmatch(r"… [\da-f]{6}", text[LONGEST_LABEL:]) is not None
+
+
+def level_of_label(label: str) -> str:
+    """Undo `level_label`, but for the shortening."""
+    is_quoted = label.startswith('"') and label.endswith('"')
+    return label[1:-1] if is_quoted else label
 
 
 def number_level(value: float) -> str | None:

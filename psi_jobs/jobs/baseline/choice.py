@@ -17,6 +17,7 @@ from psi_jobs.history import baselines, usual
 from psi_jobs.history.damage import DamagedRow
 from psi_jobs.history.database import History
 from psi_jobs.jobs.baseline.definition import definition_of, reasons_to_refit
+from psi_jobs.jobs.baseline.documented.build import documented_baseline
 from psi_jobs.jobs.baseline.population import has_its_rows
 from psi_jobs.jobs.baseline.unfit_columns import (
     failing_the_screen,
@@ -65,17 +66,40 @@ def choose_baseline(
     reason = f"The configuration changed: {listing(changed)}."
     if not changed:
         reason = f"Screened for people, accounts and amounts: {listing(sorted(unfit))}."
+    if fault := _fault_in_its_bins_file(project, model, latest, live, day):
+        return _as_frozen(model, latest, unfit, f"{fault} The baseline stays as it was frozen.")
     # A change that is undone gets its old bins back, even if the warehouse has purged their rows.
     for older in _readable(history, ids[1:]):
         if not reasons_to_refit(project, model, older) and not unfit_in(older):
             return Choice(older, reason)
-    has_other_source = definition_of(project, model)["source"] != latest.definition["source"]
-    if has_other_source or has_its_rows(project, model, live, _lineage(history, ids)):
+    if (
+        not model.baseline.has_rows
+        or definition_of(project, model)["source"] != latest.definition["source"]
+        or has_its_rows(project, model, live, _lineage(history, ids))
+    ):
         return Choice(None, reason)
     message = (
         f"The baseline needs fitting again ({listing(changed or sorted(unfit))}), but its rows no "
         "longer give its stored counts. They were changed or purged, so it stays as it was frozen."
     )
+    return _as_frozen(model, latest, unfit, message)
+
+
+def _fault_in_its_bins_file(
+    project: Project, model: Model, latest: Baseline, live: Source, day: date
+) -> str | None:
+    """A slip in editing the file must not stop the monitoring that was running."""
+    if latest.is_documented and model.baseline.bins == latest.definition["source"]["bins"]:
+        try:
+            documented_baseline(project, model, live, day)
+        except PsiError as error:
+            if error.kind is not Failure.BASELINE:
+                raise
+            return str(error)
+    return None
+
+
+def _as_frozen(model: Model, latest: Baseline, unfit: set[str], message: str) -> Choice:
     problem = Problem(AlertKey(Failure.BASELINE_CHANGED), message)
     kept = without_columns(latest, unfit)
     if not any(map(model.monitors, kept.features)):

@@ -12,6 +12,10 @@ from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.privacy import Privacy
+from psi_jobs.errors import PsiError
+from psi_jobs.jobs.baseline.documented.table import digest_of, read_table
+
+CONTENTS = "contents of the bins file"
 
 
 def definition_of(project: Project, model: Model) -> dict[str, Any]:
@@ -20,14 +24,17 @@ def definition_of(project: Project, model: Model) -> dict[str, Any]:
     Logins and the main warehouse's address are not among them, and so may change freely.
     """
     baseline = model.baseline
-    rows = baseline if baseline.table or baseline.query or baseline.file else model
+    rows = baseline if baseline.table or baseline.query or baseline.file or baseline.bins else model
     layout = baseline.long or model.long
     source = {
         "warehouse": baseline.warehouse and without_login(baseline.warehouse),
         "table": rows.table,
         "query": rows.query and stored_form(rows.query),
         "file": baseline.file,
-        "decimal": baseline.file and baseline.decimal,
+        "bins": baseline.bins,
+        "rows": baseline.rows,
+        CONTENTS: _contents_of_bins_file(project, model),
+        "decimal": baseline.stated_decimal if baseline.bins else baseline.file and baseline.decimal,
         "period": baseline.period and str(baseline.period),
         "time_column": (baseline.time_column or model.time_column).casefold(),
         "time_column_zone": baseline.time_column_zone or model.time_column_zone,
@@ -41,10 +48,22 @@ def definition_of(project: Project, model: Model) -> dict[str, Any]:
     }
 
 
+def _contents_of_bins_file(project: Project, model: Model) -> str | None:
+    """Return None if there is no such file. Whoever makes a baseline of it reports its faults."""
+    if not (model.baseline.bins and (path := project.path(model.baseline.bins)).exists()):
+        return None
+    try:
+        return digest_of(read_table(path, model.baseline))
+    except PsiError:
+        return "unreadable"
+
+
 def reasons_to_refit(project: Project, model: Model, baseline: Baseline) -> list[str]:
     """List the settings that the baseline no longer fits. Monitoring fewer features is fine."""
     wanted, stored = definition_of(project, model), baseline.definition
     keys = sorted(wanted["source"].keys() | stored["source"].keys())
+    if CONTENTS not in wanted["source"]:  # the baseline is frozen, so its file may go
+        keys = [key for key in keys if key != CONTENTS]
     changed = [key for key in keys if wanted["source"].get(key) != stored["source"].get(key)]
     if wanted["segments"] != stored["segments"]:
         changed.append("segments")

@@ -49,14 +49,14 @@ def plan_baseline(
 ) -> Iterator[BaselinePlan]:
     """Choose what to fit. The plan's source is open until the block ends.
 
-    If the baseline is a separate sample, a long layout's features are those of the week to `day`.
+    If the baseline is a separate sample, a long layout's features are those logged up to `day`.
     """
     period = model.baseline.period
     if period and period.end > yesterday(project.timezone):
         raise PsiError(Failure.BASELINE, f"The baseline runs to {period.end}, which has not ended.")
     live = for_any_day(live)
     live.find(model.time_column, "time_column")
-    available = live.features(Period.ending(day, 7) if model.baseline.is_separate else period)
+    available = live.features(recent_period(model, day) if model.baseline.is_separate else period)
     segments = list(dict.fromkeys(live.find(name, "segments") for name in model.segments))
     with baseline_source(project, model, live, available) as source:
         if model.baseline.warehouse:
@@ -91,6 +91,11 @@ def plan_baseline(
         plan = BaselinePlan(census, features, segments, unselected, unmonitored)
         _screen(model, plan)
         yield plan
+
+
+def recent_period(model: Model, day: date) -> Period:
+    """Return the days whose rows show what the model has now."""
+    return model.calendar.last_steps(day, 7 if model.calendar.is_daily else 2)
 
 
 def _no_rows(period: Period | None) -> PsiError:

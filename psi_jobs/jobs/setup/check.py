@@ -16,6 +16,7 @@ from psi_jobs.config.project import Project
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.counts import Counts
 from psi_jobs.domain.messages import Notice
+from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import Failure, Kind
 from psi_jobs.domain.usual import LearntFrom
@@ -26,6 +27,7 @@ from psi_jobs.history.tables import REVISION
 from psi_jobs.jobs.baseline.choice import choose_baseline
 from psi_jobs.jobs.baseline.days import count_baseline_days
 from psi_jobs.jobs.baseline.definition import definition_of
+from psi_jobs.jobs.baseline.documented.build import documented_baseline, left_out_of_the_file
 from psi_jobs.jobs.baseline.fit import fit_baseline
 from psi_jobs.jobs.baseline.plan import BaselinePlan, plan_baseline, refuse_mistyped_exclusions
 from psi_jobs.jobs.dates import refuse_overlap
@@ -37,9 +39,10 @@ from psi_jobs.phrases import listing, one_line, plural
 from psi_jobs.report.environment import check_templates
 from psi_jobs.report.omissions import omissions, read_from_text
 from psi_jobs.stats.stated_edges import advice_on_edges
-from psi_jobs.warehouse.counting import rows_by_day
+from psi_jobs.warehouse.counting import count_whole, rows_by_day
 from psi_jobs.warehouse.proof import prove
 from psi_jobs.warehouse.source import Source
+from psi_jobs.warehouse.wanted import Counting
 
 TEST_NOTICE = Notice(
     "[PSI] Test message",
@@ -146,6 +149,10 @@ def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> s
                 raise PsiError(problems[0].key.kind, " ".join(p.message for p in problems[:5]))
             chosen: Baseline | BaselinePlan = baseline
             notes = [f"Baseline {baseline}."]
+        elif not model.baseline.has_rows:
+            chosen = baseline = documented_baseline(project, model, source, day)
+            size = plural(baseline.rows, "row")
+            notes = [f"The next run will freeze the baseline in {model.baseline.bins}, of {size}."]
         else:
             with plan_baseline(project, model, source, day) as plan:
                 chosen = plan
@@ -154,6 +161,10 @@ def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> s
                     chosen = baseline = fit_baseline(model, plan, definition_of(project, model))
         if baseline and not (its_days or is_quick):
             its_days = count_baseline_days(project, model, source, baseline)
+        recent: Counts = {}
+        if baseline and baseline.is_documented:
+            recent = _count_period(model, baseline, source, day)
+            notes += _on_the_bins_file(project, model, baseline, source, day)
         rows = sum(rows_by_day(source, model.period(day)).values())
     notes.append(f"{model.period(day)} has {plural(rows, 'row')}.")
     if not rows and not model.is_idle(day):
@@ -164,10 +175,27 @@ def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> s
     notes.append("The warehouse counts the test values correctly.")
     lines = [" ".join([f"{plural(len(features), 'feature')}.", *notes])]
     if baseline:
-        lines += [advice for name, advice in advice_on_edges(baseline) if model.monitors(name)]
+        lines += [
+            advice for name, advice in advice_on_edges(baseline, recent) if model.monitors(name)
+        ]
     if not is_quick:
         lines += rehearse(model, baseline, its_days) if baseline and its_days else [NO_DAYS]
     return "\n".join(map(one_line, lines))
+
+
+def _count_period(model: Model, baseline: Baseline, live: Source, day: date) -> Counts:
+    period = model.period(day)
+    features = match_columns(model, baseline, live.features(period)).countable
+    return count_whole(live, Counting.on(baseline, features), period)
+
+
+def _on_the_bins_file(
+    project: Project, model: Model, baseline: Baseline, live: Source, day: date
+) -> Iterator[str]:
+    columns = filter(model.monitors, live.features(model.period(day)))
+    yield from left_out_of_the_file([c for c in columns if not find_name(c, baseline.features)])
+    if model.baseline.bins and not project.path(model.baseline.bins).exists():
+        yield f"{model.baseline.bins} is gone, but the frozen baseline does not need it."
 
 
 def _try_channel(project: Project, channel: Channel, send_test: bool) -> str:
