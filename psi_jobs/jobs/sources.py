@@ -36,12 +36,16 @@ def model_source(
         model.long,
         recent,
         model.cadence,
+        model.weight,
     )
     connect = keeper.open if keeper else open_warehouse
     with connect(
         project.warehouse_of(model), project.folder, project.query_timeout_seconds
     ) as warehouse:
-        yield open_source(warehouse, settings, lambda key, why: project.mistake(model, [key], why))
+        source = open_source(warehouse, settings, lambda k, why: project.mistake(model, [k], why))
+        if model.weight:
+            source.find(model.weight, "weight")
+        yield source
 
 
 @contextmanager
@@ -60,7 +64,8 @@ def baseline_source(
     settings = settings._replace(recent=None)
 
     def config_error_for(key: str, why: str) -> PsiError:
-        return project.mistake(model, ["baseline", key], f"in the baseline, {why}")
+        path = [key] if key == "weight" else ["baseline", key]
+        return project.mistake(model, path, f"in the baseline, {why}")
 
     address, file = baseline.own_warehouse or project.warehouse_of(model), baseline.file
     if (
@@ -79,13 +84,18 @@ def baseline_source(
             names = {*model.segments, *model.side_columns.values(), *layout_columns}
             types = {n: kind for n, kind in live.columns.items() if find_name(n, names)}
             types |= {name: kind for name, kind in features.items() if model.monitors(name)}
+            if live.weight_column:
+                types[live.weight_column] = ColumnType.INTEGER  # so that 1.000 is not taken for 1
             time_column = settings.time_column if baseline.period else None
             decimal = baseline.decimal if "decimal" in baseline.model_fields_set else None
             reading = file_query(warehouse, project.path(file), types, time_column, decimal)
             settings = settings._replace(table=None, query=stack.enter_context(reading))
-        source = open_source(warehouse, settings._replace(long=None), config_error_for)
-        # A development sample may be wide although the model's log is long.
+        settings = settings._replace(long=None, weight=None)
+        source = open_source(warehouse, settings, config_error_for)
+        # A development sample may be wide although the model's log is long, or have a row a case.
         layout = baseline.long or model.long
         if layout and (baseline.long or find_name(layout.feature_column, source.columns)):
-            source = with_settings(source, settings._replace(long=layout))
-        yield source
+            settings = settings._replace(long=layout)
+        if model.weight and find_name(model.weight, source.columns):
+            settings = settings._replace(weight=model.weight)
+        yield with_settings(source, settings)

@@ -46,23 +46,32 @@ def count_values(values: Values, cuts: Sequence[float]) -> Cells:
 
 
 def count_in_groups(
-    values: Values, cuts: Sequence[float], group_of_row: NDArray[np.intp], groups: int
+    values: Values,
+    cuts: Sequence[float],
+    group_of_row: NDArray[np.intp],
+    groups: int,
+    weights: Values | None = None,
 ) -> NDArray[np.int64]:
-    """Return a row of cells for each group."""
-    if groups == 1:
+    """Return a row of cells for each group. Any `weights` are whole, and add up to under 2⁵³."""
+    if groups == 1 and weights is None:
         return np.array([count_values(values, cuts)])
     bounds = np.array(padded_cuts(cuts))
     is_at_or_above = values >= bounds[:, np.newaxis]  # a row for each bound
     slots = is_at_or_above.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(bounds)))
-    return count_slots_in_groups(slots, cuts, group_of_row, groups)
+    return count_slots_in_groups(slots, cuts, group_of_row, groups, weights)
 
 
 def count_slots_in_groups(
-    slots: NDArray[np.integer], cuts: Sequence[float], group_of_row: NDArray[np.intp], groups: int
+    slots: NDArray[np.integer],
+    cuts: Sequence[float],
+    group_of_row: NDArray[np.intp],
+    groups: int,
+    weights: Values | None = None,
 ) -> NDArray[np.int64]:
     """Like `count_in_groups`, from each value's slot."""
     width = len(cuts) + 3
     places = group_of_row * width + slots if groups > 1 else slots
-    table = np.bincount(places, minlength=groups * width).reshape(-1, width)
+    counts = np.bincount(places, weights, minlength=groups * width)
+    table = counts.astype(np.int64, copy=False).reshape(-1, width)
     table[:, -1] += table[:, 0]
     return table[:, 1:]

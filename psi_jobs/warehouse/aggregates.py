@@ -26,6 +26,18 @@ def count_under_each_cut(sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
     return Aggregates(entries, cells_from_below)
 
 
+def weigh_under_each_cut(sql: Sql, value: Expression, cuts: Cuts, weight: Expression) -> Aggregates:
+    """Like `count_under_each_cut`, for rows that have weights."""
+    conditions = (sql.below(value, cut) for cut in padded_cuts(cuts))
+    entries = [sa.func.sum(sa.case((condition, weight))) for condition in conditions]
+    return Aggregates(entries, cells_from_sums)
+
+
+def cells_from_sums(below: Sequence[Any], rows: int) -> Cells:
+    """A sum of weights is a double, or NULL if no row added to it."""
+    return cells_from_below([round(cases or 0) for cases in below], rows)
+
+
 def with_missing(finite_cells: list[int], rows: int) -> Cells:
     """Add the last cell, which has the rows that are in no other."""
     return [*finite_cells, rows - sum(finite_cells)]

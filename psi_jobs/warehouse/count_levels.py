@@ -11,6 +11,7 @@ from psi_jobs.domain.columns import ColumnType
 from psi_jobs.stats.levels import MOST_LEVELS
 from psi_jobs.warehouse.grouping import Group, Grouping, level_text
 from psi_jobs.warehouse.sql import Expression, Query, Sql, integer
+from psi_jobs.warehouse.weights import cases_by_the_rest
 
 
 @dataclass
@@ -46,9 +47,9 @@ def count_levels(
             by_feature[tuple(row[: grouping.width + 1])].append(row)
         for keys, of_feature in by_feature.items():
             name = names[first + keys[-1]]
-            _add_rows(
-                counted[name][grouping.group_of(keys)], of_feature, types[name], warehouse.sql
-            )
+            seen = counted[name][grouping.group_of(keys)]
+            _add_rows(seen, of_feature, types[name], warehouse.sql)
+            grouping.checked_count(seen.rows)
     return counted
 
 
@@ -58,10 +59,10 @@ def _add_rows(
     is_number = holds.is_number
     for row in rows:
         level, is_folded, count = row[-3:]
-        seen.rows += int(count)
+        seen.rows += round(count)
         if not is_folded:
             is_plain_text = isinstance(level, str) and not is_number
-            seen.levels[level if is_plain_text else level_text(sql, level, holds)] += int(count)
+            seen.levels[level if is_plain_text else level_text(sql, level, holds)] += round(count)
 
 
 def plan_level_query(grouping: Grouping, types: Mapping[str, ColumnType]) -> Query:
@@ -116,4 +117,4 @@ def _rows_by_level(grouping: Grouping, types: Mapping[str, ColumnType]) -> Query
         if own is not None:
             return own
     rows = source.stacked_levels(grouping.select(), types).subquery("psi_rows")
-    return sa.select(*rows.c, sa.func.count().label("n")).group_by(*rows.c)
+    return cases_by_the_rest(rows, "n")

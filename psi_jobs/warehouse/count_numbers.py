@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from psi_jobs.stats.cells import count_in_groups, count_slots_in_groups
+from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.aggregates import Aggregates
 from psi_jobs.warehouse.batches import Batch
 from psi_jobs.warehouse.connection import Warehouse
@@ -21,7 +22,8 @@ from psi_jobs.warehouse.grouping import (
     NumericColumn,
     too_many_segments,
 )
-from psi_jobs.warehouse.sql import Query, integer
+from psi_jobs.warehouse.sql import Expression, Query, integer
+from psi_jobs.warehouse.weights import WEIGHT, cases_in
 
 
 class CountingQuery(NamedTuple):
@@ -62,7 +64,10 @@ def plan_queries(grouping: Grouping, features: Sequence[NumericColumn]) -> list[
     source, engine = grouping.source, grouping.source.sql.engine
 
     def aggregates_at(position: int, feature: NumericColumn) -> Aggregates:
-        return engine.aggregates(source.sql, sa.column(f"psi_v{position}"), feature.cuts)
+        value: Expression = sa.column(f"psi_v{position}")
+        if source.weight_column:
+            return engine.weighted_aggregates(source.sql, value, feature.cuts, sa.column(WEIGHT))
+        return engine.aggregates(source.sql, value, feature.cuts)
 
     parts: list[list[tuple[NumericColumn, Aggregates]]] = [[]]
     room = limit = engine.select_entries - grouping.width - 1
@@ -79,7 +84,7 @@ def plan_queries(grouping: Grouping, features: Sequence[NumericColumn]) -> list[
         rows = grouping.select(*values).subquery("psi_rows")
         keys = grouping.keys(rows)
         entries = [entry for _, aggregates in part for entry in aggregates.entries]
-        query = sa.select(*keys, sa.func.count(), *entries).select_from(rows).group_by(*keys)
+        query = sa.select(*keys, cases_in(rows), *entries).select_from(rows).group_by(*keys)
         query = query.limit(grouping.most_groups + 1) if grouping.segments else query
         planned.append(CountingQuery(query, [aggregates for _, aggregates in part]))
     return planned
@@ -95,7 +100,7 @@ def _count_in_sql(grouping: Grouping, planned: CountingQuery) -> GroupCells:
         raise too_many_segments(grouping.segments)
     cells: GroupCells = {}
     for row in found:
-        if rows := row[grouping.width]:
+        if rows := grouping.checked_count(row[grouping.width]):
             counts, at = [rows], grouping.width + 1
             for entries, decode in planned.features:
                 counts += decode(row[at : at + len(entries)], rows)
@@ -114,27 +119,38 @@ def _count_here(
         count, cuts = count_slots_in_groups, [feature.cuts for feature in features]
         batches = engine.slot_batches(reader, grouping.select(), values, cuts)
     else:
-        batches = engine.batches(reader, grouping.select(*values), grouping.width)
+        width = grouping.width + len(grouping.source.weight_entries)
+        batches = engine.batches(reader, grouping.select(*values), width)
     cells: GroupCells = {}
     for batch in batches:
-        keys, group_of_row = _groups_in(batch)
+        keys, group_of_row = _groups_in(batch, grouping.width)
+        weights = _weights_in(batch) if grouping.source.weight_column else None
         counts = [
-            count(column, feature.cuts, group_of_row, len(keys))
+            count(column, feature.cuts, group_of_row, len(keys), weights)
             for feature, column in zip(features, batch.values, strict=True)
         ]
         rows = counts[0].sum(axis=1, keepdims=True)
         for key, counted in zip(keys, np.hstack([rows, *counts]), strict=True):
-            _add(cells, grouping.group_of(key), counted)
+            group = grouping.group_of(key)
+            _add(cells, group, counted)
+            grouping.checked_count(int(cells[group][0]))
         if len(cells) > grouping.most_groups:
             raise too_many_segments(grouping.segments)
     return cells
 
 
-def _groups_in(batch: Batch) -> tuple[list[Group], NDArray[np.intp]]:
+def _weights_in(batch: Batch) -> Values:
+    """They are fetched as one more key."""
+    codes, distinct = batch.keys[-1]
+    weights: Values = np.array(distinct, np.float64).round()[codes]
+    return weights
+
+
+def _groups_in(batch: Batch, width: int) -> tuple[list[Group], NDArray[np.intp]]:
     """Return the combinations of keys in a batch, and each row's position among them."""
     keys: list[Group] = [()]
-    group_of_row = np.zeros(batch.rows if batch.keys else 0, np.intp)
-    for codes, values in batch.keys:
+    group_of_row = np.zeros(batch.rows if width else 0, np.intp)
+    for codes, values in batch.keys[:width]:
         if len(keys) == 1:
             keys, group_of_row = [(*keys[0], value) for value in values], codes.astype(np.intp)
         else:

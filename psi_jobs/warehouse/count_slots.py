@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-import sqlalchemy as sa
 
 from psi_jobs.stats.cells import cell_of_slot
 from psi_jobs.warehouse.grouping import GroupCells, Grouping, NumericColumn, cell_offsets
 from psi_jobs.warehouse.sql import Query
+from psi_jobs.warehouse.weights import cases_by_the_rest
 
 
 def count_slots(grouping: Grouping, features: Sequence[NumericColumn]) -> GroupCells:
@@ -21,7 +21,7 @@ def count_slots(grouping: Grouping, features: Sequence[NumericColumn]) -> GroupC
             position, slot, count = row[grouping.width :]
             at = first + position
             cell = starts[at] + cell_of_slot(slot, features[at].cuts)
-            cells[grouping.group_of(row)][cell] += count
+            cells[grouping.group_of(row)][cell] += grouping.checked_count(count)
     return dict(cells)
 
 
@@ -30,5 +30,4 @@ def plan_slot_query(grouping: Grouping, features: Sequence[NumericColumn]) -> Qu
     source, sql = grouping.source, grouping.source.sql
     names, cuts = zip(*features, strict=True)
     values = source.stacked_numbers(grouping.select(), names)
-    slots = sql.engine.in_slots(sql, values, cuts).subquery("psi_slots")
-    return sa.select(*slots.c, sa.func.count()).group_by(*slots.c)
+    return cases_by_the_rest(sql.engine.in_slots(sql, values, cuts).subquery("psi_slots"))

@@ -25,6 +25,7 @@ from psi_jobs.warehouse.grouping import (
     too_many_segments,
 )
 from psi_jobs.warehouse.source import Source
+from psi_jobs.warehouse.sql import Query
 from psi_jobs.warehouse.storable import segment_names, storable_levels
 from psi_jobs.warehouse.wanted import Counting
 
@@ -55,8 +56,15 @@ def rows_by_day(source: Source, period: Period) -> dict[date, int]:
 
 def rows_outside(source: Source, period: Period) -> int:
     """Count the rows that belong to no day of the period."""
-    query = source.select(None, sa.func.count()).where(source.day_filter.outside(period))
-    return int(source.warehouse.consistently(lambda: source.warehouse.rows(query))[0][0])
+    query = plan_outside_query(source, period)
+    ((cases,),) = source.warehouse.consistently(lambda: source.warehouse.rows(query))
+    return source.checked_count(cases, "that has no usable time")
+
+
+def plan_outside_query(source: Source, period: Period) -> Query:
+    weight = source.weight_entries
+    cases = sa.func.sum(*weight) if weight else sa.func.count()
+    return source.select(None, cases).where(source.day_filter.outside(period))
 
 
 def count_days(source: Source, counting: Counting, period: Period) -> dict[date, Counts]:

@@ -66,12 +66,14 @@ class Grouping:
         self.is_one_day = by_day and self.days == 1  # as on an ordinary night
         self.width = (self.days > 1) + len(segments)  # how many keys each row starts with
         self.most_groups = self.days * limits.SEGMENT_COMBINATIONS
+        self._which_row = f"of {period or 'the baseline'}"
         self._group_by_keys: dict[tuple[Any, ...], Group] = {}
 
     def select(self, *values: Expression) -> Query:
         """Select from the period's rows the keys, from psi_k0 on, and the values, from psi_v0 on.
 
-        On some engines a label hides a column of the same name, so no label is a likely name.
+        Any weight comes between them. On some engines a label hides a column of the same name, so
+        no label is a likely name.
         """
         keys = [self.source.column_as_level(name) for name in self.segments]
         if self.period and self.days > 1:
@@ -79,11 +81,15 @@ class Grouping:
         return self.source.select(
             self.period,
             *(key.label(f"psi_k{at}") for at, key in enumerate(keys)),
+            *self.source.weight_entries,
             *(value.label(f"psi_v{at}") for at, value in enumerate(values)),
         )
 
     def keys(self, rows: sa.Subquery) -> list[Expression]:
         return [rows.c[f"psi_k{at}"] for at in range(self.width)]
+
+    def checked_count(self, cases: Any) -> int:
+        return self.source.checked_count(cases, self._which_row)
 
     def group_of(self, row: Sequence[Any]) -> Group:
         """Return the group of a row that starts with the keys."""

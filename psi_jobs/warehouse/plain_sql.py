@@ -9,7 +9,8 @@ from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.levels import MIN_ROWS
 from psi_jobs.warehouse.source import Source
-from psi_jobs.warehouse.sql import Expression, Sql
+from psi_jobs.warehouse.sql import Expression, Sql, column
+from psi_jobs.warehouse.weights import WEIGHT, cases_by_the_rest, cases_in
 
 
 def plain_sql(source: Source, feature: Feature, period: Period, segments: Sequence[str]) -> str:
@@ -36,12 +37,16 @@ def plain_sql(source: Source, feature: Feature, period: Period, segments: Sequen
     keys = [
         source.column_as_level(name).label(f"segment_{at}") for at, name in enumerate(segments, 1)
     ]
-    values = source.select(period, *keys, raw.label("psi_value"))
+    # The day has been counted, so its weights need no second check.
+    weight = (
+        [sql.double(column(source.weight_column)).label(WEIGHT)] if source.weight_column else []
+    )
+    values = source.select(period, *keys, *weight, raw.label("psi_value"))
     rows = source.rows_of(values, feature.name).subquery("psi_rows")
     binned = (
         sa.select(*list(rows.c)[:-1], shown.label("bin")).select_from(rows).subquery("psi_bins")
     )
-    query = sa.select(*binned.c, sa.func.count().label("row_count")).group_by(*binned.c)
-    text = sql.render(query if bins else query.having(sa.func.count() >= MIN_ROWS))
+    query = cases_by_the_rest(binned, "row_count")
+    text = sql.render(query if bins else query.having(cases_in(binned) >= MIN_ROWS))
     text = without_passwords(text)
     return text.replace(" WHEN ", "\n  WHEN ").replace(" ELSE ", "\n  ELSE ")

@@ -28,18 +28,19 @@ from psi_jobs.warehouse.counting import rows_by_day
 from psi_jobs.warehouse.grouping import Grouping, NumericColumn
 from psi_jobs.warehouse.layouts import open_source
 from psi_jobs.warehouse.source import Source, SourceSettings
-from psi_jobs.warehouse.sql import Expression, Snippet, Sql
+from psi_jobs.warehouse.sql import Expression, Snippet, Sql, integer
 
 COLUMN = "psi_x"
 NUMBERS = (-1e300, -1.5, 0.0, 0.1, just_above(0.1), 0.7, 123456789.12345679, 1e300, None)
 CUTS = (0.0, 0.1, just_above(0.1), 0.7, 123456789.12345679)
 SINGLES = (0.1, 0.5, 0.7, 0.7, 0.9)
 LEVELS = ("CN", "CN", "cn", "CN ", "it's", "a\\b", "100%", None)
+WEIGHTS = (0, 1, 1, 2**24 + 1, 2**31, 2**31)  # too fine for single precision, too many for 32 bits
 # No server runs on this clock, so one that cuts days by its own cannot be right by chance.
 ZONE = "America/St_Johns"
 CLOCK_CHANGE = Period(date(2026, 3, 7), date(2026, 3, 9))
 
-proved: set[tuple[str, bool]] = set()  # by this process, so that many models need one proof
+proved: set[tuple[str, bool, bool]] = set()  # by this process, so that many models need one proof
 
 
 class Case(NamedTuple):
@@ -47,6 +48,7 @@ class Case(NamedTuple):
     values: Sequence[Expression]
     differences: Callable[[Source], Iterator[str]]
     may_be_lacking: bool = False  # an engine that cannot even spell them holds no such values
+    weight: str | None = None
 
     def query(self, sql: Sql) -> str:
         rows = (sql.constants(value.label(COLUMN)) for value in self.values)
@@ -58,11 +60,12 @@ def prove(source: Source, configured: str) -> None:
     warehouse = source.warehouse
     holds = source.columns.get(find_name(source.settings.time_column, source.columns) or "")
     has_time_of_day = holds in (ColumnType.TIMESTAMP, ColumnType.ZONED)
-    if (configured, has_time_of_day) in proved:
+    needs = has_time_of_day, bool(source.settings.weight)
+    if (configured, *needs) in proved:
         return
     differences = [
         f"{case.name}: {difference}"
-        for case in cases(warehouse.sql, has_time_of_day)
+        for case in cases(warehouse.sql, *needs)
         for difference in _differences(warehouse, case)
     ]
     if differences:
@@ -71,10 +74,10 @@ def prove(source: Source, configured: str) -> None:
             f"This {warehouse.connection.dialect.name} warehouse is refused, as it does not count "
             f"some test values as NumPy does. {' '.join(differences)}",
         )
-    proved.add((configured, has_time_of_day))
+    proved.add((configured, *needs))
 
 
-def cases(sql: Sql, has_time_of_day: bool) -> Iterator[Case]:
+def cases(sql: Sql, has_time_of_day: bool, has_weights: bool) -> Iterator[Case]:
     engine = sql.engine
     numbers = [sa.null() if x is None else sql.double(sql.number(x)) for x in NUMBERS]
     yield Case("Numbers", numbers, partial(_counted_as, NUMBERS))
@@ -90,13 +93,17 @@ def cases(sql: Sql, has_time_of_day: bool) -> Iterator[Case]:
     if has_time_of_day or not engine.is_unlisted:
         instants = (engine.zoned.format(f"{moment:%Y-%m-%d %H:%M:%S}") for moment in _instants())
         yield Case("Instants across a clock change", list(map(sa.literal_column, instants)), _days)
+    if has_weights:
+        yield Case("Weights", list(map(integer, WEIGHTS)), _weights, weight=COLUMN)
 
 
 def _differences(warehouse: Warehouse, case: Case) -> list[str]:
     sql, source = warehouse.sql, None
     # An engine with no literal for an instant is set to UTC, in which it also reads its own.
     stored_zone = "UTC" if sql.engine.zoned == sql.engine.timestamp else None
-    settings = SourceSettings("", None, case.query(sql), COLUMN, ZONE, stored_zone)
+    settings = SourceSettings(
+        "", None, case.query(sql), COLUMN, ZONE, stored_zone, weight=case.weight
+    )
     try:
         source = open_source(warehouse, settings, lambda _, why: PsiError(Failure.USAGE, why))
         return list(case.differences(source))
@@ -138,6 +145,17 @@ def _levels(source: Source) -> Iterator[str]:
     grouping = Grouping(source, None, False, ())
     (by_group,) = count_levels(grouping, {_column_of(source): ColumnType.TEXT}).values()
     return _unless_equal("counted", dict(by_group[0,].levels), dict(Counter(LEVELS)))
+
+
+def _weights(source: Source) -> Iterator[str]:
+    """Each value is its own weight."""
+    cuts = (2.0, 2.0**25)
+    expected = np.bincount(np.searchsorted(cuts, WEIGHTS), WEIGHTS).astype(np.int64).tolist()
+    yield from _unless_equal("counted", _cells(source, cuts), [*expected, 0])
+    grouping = Grouping(source, None, False, ())
+    (by_group,) = count_levels(grouping, {_column_of(source): ColumnType.INTEGER}).values()
+    levels = {str(weight): weight * WEIGHTS.count(weight) for weight in WEIGHTS if weight}
+    yield from _unless_equal("counted", dict(by_group[0,].levels), levels)
 
 
 def _instants() -> list[datetime]:

@@ -7,16 +7,19 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 import sqlalchemy as sa
 
 from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import Period
 from psi_jobs.stats.fit import EXACT_ROWS, Values
+from psi_jobs.stats.resample import resample
 from psi_jobs.warehouse.failures import TornRead
 from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.spill import Spill, spill
 from psi_jobs.warehouse.sql import HASH_RANGE, Expression, Query, column, integer
+from psi_jobs.warehouse.weights import WEIGHT
 
 T = TypeVar("T")
 Span = tuple[float, float]
@@ -27,7 +30,10 @@ GOLDEN_STEP = 648_055  # HASH_RANGE × 0.618: its multiples spread evenly and fo
 
 
 class Sample(NamedTuple):
-    """One feature's baseline values in order: all of them, or a reproducible part."""
+    """One feature's baseline values in order: all of them, or a reproducible part.
+
+    A value that has a weight is there that many times, or in proportion to it.
+    """
 
     ordered: Values
     is_whole: bool
@@ -47,51 +53,88 @@ def each_sample(
     A sample takes the rows whose hash is small, which needs no sort but can be skewed by many
     identical rows. With `in_order` it takes evenly spaced rows of the sorted baseline instead.
     """
-    spans = _spans(source, [f for f in features if rows[f.name] > EXACT_ROWS], period)
+    sizes = _sizes(source, features, rows, period)
+    spans = _spans(source, [f for f in features if sizes[f.name] > EXACT_ROWS], period)
 
     def use_part(part: list[Feature]) -> Iterator[tuple[str, T]]:
-        is_whole = rows[part[0].name] <= EXACT_ROWS
-        with _values_of(source, part, period, rows[part[0].name], in_order) as values:
+        is_all_read = sizes[part[0].name] <= EXACT_ROWS
+        with _values_of(source, part, period, sizes[part[0].name], in_order) as spilled:
 
             def use_column(at: int, feature: Feature) -> tuple[str, T]:
-                ordered = values.column(at)
-                if is_whole and len(ordered) != rows[feature.name]:
+                values = spilled.column(at)
+                if source.weight_column:
+                    weights = spilled.column(len(part) + at)
+                    cases = weights.sum()
+                    values = resample(
+                        values, weights, feature.binning, feature.precision, EXACT_ROWS
+                    )
+                else:
+                    cases = len(values)
+                    values.sort()
+                if is_all_read and cases != rows[feature.name]:
                     raise TornRead
-                ordered.sort()
-                sample = Sample(ordered, is_whole, spans.get(feature.name))
+                sample = Sample(values, rows[feature.name] <= EXACT_ROWS, spans.get(feature.name))
                 return feature.name, use(feature, sample)
 
             with ThreadPoolExecutor(SORTING_THREADS) as pool:
                 yield from pool.map(use_column, range(len(part)), part)
 
-    return dict(chain.from_iterable(map(use_part, _read_together(source, features, rows))))
+    return dict(chain.from_iterable(map(use_part, _read_together(source, features, sizes))))
+
+
+def _sizes(
+    source: Source, features: Sequence[Feature], rows: Mapping[str, int], period: Period | None
+) -> Mapping[str, int]:
+    """Return each feature's cases, or its stored rows if those are few enough to read them all."""
+    names = [feature.name for feature in features]
+    if not source.weight_column or all(rows[name] <= EXACT_ROWS for name in names):
+        return rows
+    stored = source.stored_rows_by_feature(names, period)
+    return {name: stored[name] if stored[name] <= EXACT_ROWS else rows[name] for name in names}
 
 
 @contextmanager
 def _values_of(
     source: Source, features: list[Feature], period: Period | None, rows: int, in_order: bool
 ) -> Iterator[Spill]:
-    """Read the features in one query. The first of them has the most `rows`."""
+    """Read the features in one query. The first of them has the most `rows`.
+
+    If there are weights, a column of those for each feature follows the columns of values.
+    """
     warehouse, is_whole = source.warehouse, rows <= EXACT_ROWS
+    share = 1.0 if is_whole else SAMPLE_ROWS / rows
     limit = source.rows_to_hold(EXACT_ROWS, len(features))
+
+    def split(piece: list[Values]) -> list[Values]:
+        if not source.weight_column:
+            return source.split_values(piece, len(features))
+        *columns, weights = piece
+        weights = weights.round() / _chance_of_being_taken(weights, share)
+        values = source.split_values(columns, len(features))
+        return [*values, *source.split_weights(columns, weights, len(features))]
 
     def read(query: Query, values: Spill) -> int:
         rows_read = 0
         for piece in warehouse.engine.column_pieces(warehouse, query):
-            values.add(source.split_values(piece, len(features)))
+            values.add(split(piece))
             rows_read += len(piece[0])
         return rows_read
 
     # A sample by hash that reaches the limit has been cut off, so it is taken again in order.
     for is_last_try, ordered in enumerate((in_order, True)):
-        share = 1.0 if is_whole else SAMPLE_ROWS / rows
         query = plan_sample_query(source, features, period, share, ordered)
-        with spill(len(features)) as values:
+        with spill(len(features) * (2 if source.weight_column else 1)) as values:
             query = query if is_whole else query.limit(limit)
             rows_read = warehouse.stoppably(partial(read, query, values))
             if is_whole or rows_read < limit or is_last_try:
                 yield values
                 return
+
+
+def _chance_of_being_taken(weights: Values, share: float) -> Values:
+    """Return the share of all hashes that `plan_sample_query` lets pass, for each weight."""
+    passing: Values = np.ceil(weights * (share * HASH_RANGE)).clip(1, HASH_RANGE)
+    return passing / HASH_RANGE
 
 
 def _read_together(
@@ -116,19 +159,30 @@ def _read_together(
 def plan_sample_query(
     source: Source, features: Sequence[Feature], period: Period | None, share: float, in_order: bool
 ) -> Query:
+    """Plan a query for this share of the cases, with any weight as its last column.
+
+    A row's chance grows with its weight, so one that could move an edge is always taken.
+    """
+
+    def cutoff(weight: Expression | None) -> Expression:
+        if weight is None:
+            return integer(round(share * HASH_RANGE))
+        return weight * source.sql.number(share * HASH_RANGE)
+
     query = source.select_values([feature.name for feature in features], period)
+    query = query.add_columns(*source.weight_entries)
     if share == 1:
         return query
-    cutoff = integer(round(share * HASH_RANGE))
     row_hash = None if in_order else source.sql.row_hash(_columns_to_hash(source, features))
     if row_hash is not None:
-        return query.where(row_hash < cutoff)
+        return query.where(row_hash < cutoff(query.selected_columns.get(WEIGHT)))
     rows = query.subquery("psi_values")
     number = sa.func.row_number().over(order_by=list(rows.c)).label("place")
-    *values, place = sa.select(*rows.c, number).subquery("psi_places").c
+    places = sa.select(*rows.c, number).subquery("psi_places")
+    *values, place = places.c
     long_place = sa.cast(place, sa.BigInteger)  # Spark numbers rows in 32 bits
     return sa.select(*values).where(
-        long_place * integer(GOLDEN_STEP) % integer(HASH_RANGE) < cutoff
+        long_place * integer(GOLDEN_STEP) % integer(HASH_RANGE) < cutoff(places.c.get(WEIGHT))
     )
 
 

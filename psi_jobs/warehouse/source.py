@@ -15,6 +15,7 @@ from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.periods import Cadence, Period
 from psi_jobs.domain.precision import Precision
+from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError
 from psi_jobs.phrases import suggestion
 from psi_jobs.stats.fit import Values
@@ -22,12 +23,16 @@ from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.day_filter import Calendar, DayFilter, keyed_during, make_day_filter
 from psi_jobs.warehouse.peek import first_time, first_value
 from psi_jobs.warehouse.sql import Expression, Query, Sql, choose, column
+from psi_jobs.warehouse.weights import TOO_MANY, WEIGHT, checked_weight, may_count
 
 if TYPE_CHECKING:
     from psi_jobs.warehouse.grouping import Group, GroupCells, Grouping, NumericColumn
 
 # In a query that has a row for each feature, this says which feature a row is for.
 POSITION: Expression = sa.column("psi_position")
+
+# A column is EMPTY where only values could show its type, and there were none.
+_WEIGHT_TYPES = (ColumnType.INTEGER, ColumnType.REAL, ColumnType.DOUBLE, ColumnType.EMPTY)
 
 ConfigErrorFor = Callable[[str, str], PsiError]
 ValueFilter = Callable[[Expression], Expression]
@@ -45,6 +50,7 @@ class SourceSettings(NamedTuple):
     long: LongLayout | None = None
     recent: Period | None = None  # where to look, if values must show what a column holds
     cadence: Cadence = "daily"  # only a monthly model's time may be a month
+    weight: str | None = None  # the column that says how many cases a row stands for
 
     @property
     def calendar(self) -> Calendar:
@@ -104,9 +110,38 @@ class Source(ABC):
         return first_time(self.warehouse, rows, name, holds)
 
     def select(self, period: Period | None, *entries: Expression) -> Query:
-        """Select from the period's rows, or from all of them."""
+        """Select from the period's rows, or from all of them. One of weight 0 is no row at all."""
         query = sa.select(*entries).select_from(self.relation)
-        return query.where(self.day_filter.during(period)) if period else query
+        query = query.where(self.day_filter.during(period)) if period else query
+        return query.where(may_count(column(self.weight_column))) if self.weight_column else query
+
+    @cached_property
+    def weight_column(self) -> str | None:
+        if not self.settings.weight:
+            return None
+        name = self.find(self.settings.weight, "weight")
+        if self.columns[name] not in _WEIGHT_TYPES:
+            why = f"{name!r} holds {self.columns[name]}, not whole numbers. Cast it in a `query`."
+            raise self.config_error_for("weight", why)
+        return name
+
+    @property
+    def weight_entries(self) -> list[Expression]:
+        """What to select so that rows can be counted: their weight, if they have one."""
+        name = self.weight_column
+        return [checked_weight(self.sql, column(name)).label(WEIGHT)] if name else []
+
+    def checked_count(self, cases: Any, which_row: str) -> int:
+        """Read a count of rows. Refuse a sum of weights that has a bad one in it."""
+        count: int = round(cases or 0)
+        if count >= TOO_MANY and self.weight_column:
+            raise PsiError(
+                Failure.QUERY_FAILED,
+                f"The weight {self.weight_column!r} is NULL, negative, text or not a whole number "
+                f"in a row {which_row}, or adds up to 10^12 or more. "
+                "Correct the rows, or say in a `query` what they count for.",
+            )
+        return count
 
     def column_as_number(self, name: str) -> Expression:
         found = self.find(name, "features")
@@ -185,6 +220,12 @@ class Source(ABC):
         """Return how many of the period's `rows` hold each feature."""
 
     @abstractmethod
+    def stored_rows_by_feature(
+        self, features: Collection[str], period: Period | None
+    ) -> dict[str, int]:
+        """Like `rows_by_feature`, with each row counted once, whatever its weight."""
+
+    @abstractmethod
     def columns_in_use(self, features: Sequence[str]) -> list[str]:
         """Return the columns that may be read to tell these features' rows apart."""
 
@@ -199,6 +240,10 @@ class Source(ABC):
     @abstractmethod
     def split_values(self, columns: list[Values], features: int) -> list[Values]:
         """Turn the columns that `select_values` gave into one array for each feature."""
+
+    @abstractmethod
+    def split_weights(self, columns: list[Values], weights: Values, features: int) -> list[Values]:
+        """Return the weights that go with each array from `split_values`."""
 
     @abstractmethod
     def select_extremes(self, values: sa.Subquery, filters: Sequence[ValueFilter]) -> Query:

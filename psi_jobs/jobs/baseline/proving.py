@@ -10,9 +10,11 @@ from psi_jobs.warehouse.source import Source
 
 
 def prove_on_first_use(project: Project, model: Model, history: History, live: Source) -> None:
-    """Another address, engine or release needs a new proof. Hold the model's lock."""
+    """Another address, engine or release, or a weight, needs a new proof. Hold the model's lock."""
     configured = project.warehouse_of(model).url
     warehouse = f"{place_of(configured)} ({live.warehouse.server})"
+    if model.weight:
+        warehouse += ", with weights"
     if not proofs.exists(history, model.name, warehouse):
         prove(live, configured)
         proofs.add(history, model.name, warehouse)

@@ -14,7 +14,12 @@ from psi_jobs.config.connections import in_folder, unless_in_url, with_driver
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.errors import PsiError
 from psi_jobs.stats.fit import Values
-from psi_jobs.warehouse.aggregates import Aggregates, Cuts, count_under_each_cut
+from psi_jobs.warehouse.aggregates import (
+    Aggregates,
+    Cuts,
+    count_under_each_cut,
+    weigh_under_each_cut,
+)
 from psi_jobs.warehouse.batches import Batch, batches_from_rows
 from psi_jobs.warehouse.columns import Column, TypeNames, driver_columns, typed_by_name
 from psi_jobs.warehouse.sql import Expression, Query, Sql, choose, subquery
@@ -58,6 +63,7 @@ class Engine:
     number = "{}"  # wraps a literal such as 1.5e0, where that is not read as an exact double
     text = "CAST({} AS VARCHAR(4000))"  # must compare exactly, whatever the column's collation
     number_text = "{}"  # a number as `text` accepts it, with all its digits
+    whole = "FLOOR({})"  # gives a number back unchanged only if it is whole
     truth = "{}"  # a boolean column as a condition
     date = "DATE '{}'"
     timestamp = "TIMESTAMP '{}'"
@@ -143,6 +149,12 @@ class Engine:
     def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
         """Return the SQL that counts one numeric feature's cells."""
         return count_under_each_cut(sql, value, cuts)
+
+    def weighted_aggregates(
+        self, sql: Sql, value: Expression, cuts: Cuts, weight: Expression
+    ) -> Aggregates:
+        """Like `aggregates`, where each row counts as `weight`, a double, says."""
+        return weigh_under_each_cut(sql, value, cuts, weight)
 
     def in_slots(self, sql: Sql, values: Query, cuts: Sequence[Cuts]) -> Query:
         """Turn the query's last column into slots. The one before it says whose `cuts` apply."""

@@ -16,7 +16,7 @@ from psi_jobs.domain.columns import ColumnType
 from psi_jobs.errors import ConfigError
 from psi_jobs.stats.cells import cells_from_below, padded_cuts
 from psi_jobs.stats.fit import Values
-from psi_jobs.warehouse.aggregates import Aggregates, Cuts
+from psi_jobs.warehouse.aggregates import Aggregates, Cuts, cells_from_sums
 from psi_jobs.warehouse.columns import Column, typed_by_name
 from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine, Running
@@ -114,6 +114,12 @@ class ClickHouse(Engine):
     def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
         counts = [sa.func.countIf(sql.below(value, cut)) for cut in padded_cuts(cuts)]
         return Aggregates(counts, cells_from_below)
+
+    def weighted_aggregates(
+        self, sql: Sql, value: Expression, cuts: Cuts, weight: Expression
+    ) -> Aggregates:
+        sums = [sa.func.sumIf(weight, sql.below(value, cut)) for cut in padded_cuts(cuts)]
+        return Aggregates(sums, cells_from_sums)
 
     def unnested(self, sql: Sql, query: Query, values: Sequence[Expression]) -> Query:
         """Two calls of `arrayJoin` on the same array go in step."""

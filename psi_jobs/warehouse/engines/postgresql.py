@@ -1,6 +1,6 @@
 """PostgreSQL 14 and later."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, ClassVar
 
@@ -20,6 +20,7 @@ from psi_jobs.warehouse.connection import Warehouse
 from psi_jobs.warehouse.engines.base import ConnectArgs, Engine
 from psi_jobs.warehouse.packed_sums import unpack_sum, weight_exponent
 from psi_jobs.warehouse.sql import NUMBER_PATTERN, Expression, Query, Snippet, Sql, column, integer
+from psi_jobs.warehouse.weights import cases_in, without_weight
 
 LEAST_GROUPING_SETS = 8  # for fewer, a second scan costs more than it saves
 _TYPE_BY_OID = {
@@ -90,16 +91,13 @@ class PostgreSql(Engine):
 
     def aggregates(self, sql: Sql, value: Expression, cuts: Cuts) -> Aggregates:
         """Count all the cells in one packed sum, which `numeric` holds exactly at any length."""
-        slots = len(cuts) + 1
-        bounds = _array(map(repr, padded_cuts(cuts)), "float8")
-        weights = _array((f"1e{weight_exponent(place)}" for place in range(slots)), "numeric")
-        # Arrays start at 1, so the two outer slots, which mean missing, pick NULL and add nothing.
-        packed_sum = Snippet(f"sum(({weights})[width_bucket({{}}, {bounds})])", value)
+        return _packed_sum(value, cuts, lambda power: power)
 
-        def decode(answers: Sequence[Any], rows: int) -> Cells:
-            return with_missing(unpack_sum(answers[0], slots), rows)
-
-        return Aggregates([packed_sum], decode)
+    def weighted_aggregates(
+        self, sql: Sql, value: Expression, cuts: Cuts, weight: Expression
+    ) -> Aggregates:
+        # A double would become `numeric` by way of text, which is slow.
+        return _packed_sum(value, cuts, lambda power: power * sa.cast(weight, sa.BigInteger))
 
     def unnested(self, sql: Sql, query: Query, values: Sequence[Expression]) -> Query:
         """A list of VALUES would be set up again for every row, and `unnest` is not parallel."""
@@ -141,6 +139,22 @@ class PostgreSql(Engine):
         return unpacked(read(warehouse, packed, width), unpack)
 
 
+def _packed_sum(
+    value: Expression, cuts: Cuts, added: Callable[[Expression], Expression]
+) -> Aggregates:
+    """`added` gives what a row adds to the sum, from the power of ten of its slot."""
+    slots = len(cuts) + 1
+    bounds = _array(map(repr, padded_cuts(cuts)), "float8")
+    powers = _array((f"1e{weight_exponent(place)}" for place in range(slots)), "numeric")
+    # Arrays start at 1, so the two outer slots, which mean missing, pick NULL and add nothing.
+    power = Snippet(f"({powers})[width_bucket({{}}, {bounds})]", value)
+
+    def decode(answers: Sequence[Any], rows: int) -> Cells:
+        return with_missing(unpack_sum(answers[0], slots), rows)
+
+    return Aggregates([Snippet("sum({})", added(power))], decode)
+
+
 def _streamed(warehouse: Warehouse, query: Query, width: int) -> Iterator[Sequence[Any]]:
     """Unlike a cursor, this is binary, and the server works on while we do."""
     from psycopg import capabilities
@@ -155,12 +169,13 @@ def _streamed(warehouse: Warehouse, query: Query, width: int) -> Iterator[Sequen
 
 def _grouping_sets(query: Query, levels: Sequence[tuple[int, Expression]]) -> Query:
     labelled = (level.label(f"psi_level{at}") for at, level in levels)
-    columns = list(query.add_columns(*labelled).subquery("psi_rows").c)
+    rows = query.add_columns(*labelled).subquery("psi_rows")
+    columns = without_weight(rows)
     keys, values = columns[: -len(levels)], columns[-len(levels) :]
     is_grouped_by = (sa.func.grouping(value) == integer(0) for value in values)
     position = sa.case(*zip(is_grouped_by, (integer(at) for at, _ in levels), strict=True))
     level = sa.func.coalesce(*values)  # all but that one are NULL
-    counted = position.label("psi_v0"), level.label("psi_v1"), sa.func.count().label("n")
+    counted = position.label("psi_v0"), level.label("psi_v1"), cases_in(rows).label("n")
     return sa.select(*keys, *counted).group_by(*keys, sa.func.grouping_sets(*values))
 
 

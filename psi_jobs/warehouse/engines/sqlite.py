@@ -37,6 +37,7 @@ class Sqlite(Engine):
     date = timestamp = "'{}'"
     zoned = "'{}+00:00'"
     number = "exact_double('{}')"
+    whole = "ROUND({})"  # not every build has FLOOR
     text = "CAST({} AS TEXT) COLLATE BINARY"
     # The fraction is cut off, because SQLite would round 23:59:59.9999 into the next day.
     text_instant = "datetime(substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789'))"

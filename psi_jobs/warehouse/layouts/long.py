@@ -23,10 +23,12 @@ from psi_jobs.warehouse.grouping import (
 )
 from psi_jobs.warehouse.source import POSITION, Source, ValueFilter
 from psi_jobs.warehouse.sql import Expression, Query, choose, column, integer
+from psi_jobs.warehouse.weights import cases_in, cases_with
 
 
 class _LoggedFeature(NamedTuple):
     rows: int
+    stored_rows: int  # each counted once, whatever its weight
     holds: ColumnType
 
 
@@ -99,6 +101,11 @@ class LongSource(Source):
     ) -> dict[str, int]:
         return {name: logged.rows for name, logged in self._logged_features(period).items()}
 
+    def stored_rows_by_feature(
+        self, features: Collection[str], period: Period | None
+    ) -> dict[str, int]:
+        return {name: logged.stored_rows for name, logged in self._logged_features(period).items()}
+
     def columns_in_use(self, features: Sequence[str]) -> list[str]:
         """Without its key for the case, a log of few distinct values has few distinct rows."""
         return list(self.columns)
@@ -113,6 +120,9 @@ class LongSource(Source):
     def split_values(self, columns: list[Values], features: int) -> list[Values]:
         positions, values = columns
         return [values[positions == position] for position in range(features)]
+
+    def split_weights(self, columns: list[Values], weights: Values, features: int) -> list[Values]:
+        return self.split_values([columns[0], weights], features)
 
     def select_extremes(self, values: sa.Subquery, filters: Sequence[ValueFilter]) -> Query:
         kept = choose(values.c.psi_v0, [keep(values.c.psi_v1) for keep in filters])
@@ -152,8 +162,11 @@ class LongSource(Source):
             self.column_as_level(self._name_column).label("psi_c0"),
             column(self._value_column).label("psi_c1"),
             column(self._text_column).label("psi_c2"),
+            *self.weight_entries,
         ).subquery()
-        counts = sa.func.count(), sa.func.count(rows.c.psi_c1), sa.func.count(rows.c.psi_c2)
+        counts = [sa.func.count(), cases_with(rows, rows.c.psi_c1), cases_with(rows, rows.c.psi_c2)]
+        if self.weight_column:
+            counts.append(cases_in(rows))
         query = (
             sa.select(rows.c.psi_c0, *counts)
             .where(rows.c.psi_c0.is_not(None))
@@ -164,9 +177,10 @@ class LongSource(Source):
             reason = f"feature_column has over {limits.FEATURES:,} names."
             raise self.config_error_for("long", reason)
         logged = {}
-        for name, total, numbers, texts in found:
+        for name, stored, numbers, texts, *weighted in found:
             # A log may repeat each number as text.
             holder = self._value_column if numbers * 2 >= texts else self._text_column
             holds = self.columns[holder] if numbers or texts else ColumnType.EMPTY
-            logged[self.sql.decoded(name)] = _LoggedFeature(total, holds)
+            total = round(weighted[0]) if weighted else stored
+            logged[self.sql.decoded(name)] = _LoggedFeature(total, stored, holds)
         return dict(sorted(logged.items()))

@@ -69,11 +69,17 @@ class WideSource(Source):
 
     @property
     def features_a_read(self) -> int:
-        return self.sql.engine.select_entries - 1
+        return self.sql.engine.select_entries - 1 - len(self.weight_entries)
 
     def rows_by_feature(
         self, features: Collection[str], period: Period | None, rows: int
     ) -> dict[str, int]:
+        return dict.fromkeys(features, rows)
+
+    def stored_rows_by_feature(
+        self, features: Collection[str], period: Period | None
+    ) -> dict[str, int]:
+        ((rows,),) = self.warehouse.rows(self.select(period, sa.func.count()))
         return dict.fromkeys(features, rows)
 
     def columns_in_use(self, features: Sequence[str]) -> list[str]:
@@ -89,6 +95,9 @@ class WideSource(Source):
 
     def split_values(self, columns: list[Values], features: int) -> list[Values]:
         return columns
+
+    def split_weights(self, columns: list[Values], weights: Values, features: int) -> list[Values]:
+        return [weights] * features
 
     def select_extremes(self, values: sa.Subquery, filters: Sequence[ValueFilter]) -> Query:
         kept = [keep(value) for keep, value in zip(filters, values.c, strict=True)]

@@ -24,11 +24,13 @@ from psi_jobs.warehouse.columns import Column, no_rows_of
 from psi_jobs.warehouse.count_levels import plan_level_query
 from psi_jobs.warehouse.count_numbers import plan_queries
 from psi_jobs.warehouse.count_slots import plan_slot_query
+from psi_jobs.warehouse.counting import plan_outside_query
 from psi_jobs.warehouse.engines import engine_for
 from psi_jobs.warehouse.engines.mssql import split_with
 from psi_jobs.warehouse.grouping import Grouping, NumericColumn
 from psi_jobs.warehouse.layouts.long import LongSource
 from psi_jobs.warehouse.layouts.wide import WideSource
+from psi_jobs.warehouse.plain_sql import plain_sql
 from psi_jobs.warehouse.sampling import plan_sample_query, plan_span_query
 from psi_jobs.warehouse.source import SourceSettings
 from psi_jobs.warehouse.sql import Sql
@@ -38,6 +40,7 @@ BINNING = Binning(special_values=(-999.0,))
 AMOUNT = Feature("Amount", ColumnType.DOUBLE, BINNING, fit_bins(np.arange(100.0), BINNING))
 LEVELS = {"Name": ColumnType.TEXT, "Flag": ColumnType.BOOLEAN, "Amount": ColumnType.DOUBLE}
 TIMES = (ColumnType.DATE, ColumnType.TIMESTAMP, ColumnType.ZONED)
+EPOCH = ColumnType.INTEGER
 # The parser's name for each engine, and the engine's own for LEVELS and TIMES.
 ENGINES = {
     "snowflake": "snowflake VARCHAR BOOLEAN FLOAT DATE TIMESTAMP_NTZ TIMESTAMP_TZ",
@@ -51,20 +54,23 @@ def sql_for(name):
     return Sql(sa.make_url(f"{name}://").get_dialect()(), engine_for(name))
 
 
-def source_for(name, time_type=ColumnType.DATE, layout=None, query=None):
+def source_for(name, time_type=ColumnType.DATE, layout=None, query=None, weight=None):
     sql = sql_for(name)
-    settings = SourceSettings("txn", "aml.scores", None, "At", "Europe/London", None, layout)
-    warehouse = SimpleNamespace(engine=sql.engine, sql=sql)
+    settings = SourceSettings(
+        "txn", "aml.scores", None, "At", "Europe/London", None, layout, weight=weight
+    )
+    # All that a plan reads is an example of a time column that holds numbers.
+    warehouse = SimpleNamespace(engine=sql.engine, sql=sql, rows=lambda _: [(1_772_323_200_000,)])
     relation = sql.engine.own_query(query) if query else sql.table(settings.table)
-    columns = LEVELS | {"At": time_type}
+    columns = LEVELS | {"At": time_type, "Cases": ColumnType.INTEGER}
     return (LongSource if layout else WideSource)(warehouse, settings, relation, columns, None)
 
 
-def every_query(name, time_type, query):
+def every_query(name, time_type, query, weight):
     counted = [NumericColumn("Amount", AMOUNT.bins.cuts)]
-    wide = source_for(name, time_type, query=query)
+    wide = source_for(name, time_type, query=query, weight=weight)
     layout = LongLayout(feature_column="Name", value_column="Amount", model_column="Name")
-    long = source_for(name, time_type, layout, query)
+    long = source_for(name, time_type, layout, query, weight)
     for source in (wide, long):
         for segments in ([], ["Name", "Flag"]):
             grouping = Grouping(source, PERIOD, True, segments)
@@ -73,7 +79,7 @@ def every_query(name, time_type, query):
         yield plan_span_query(source, [AMOUNT], PERIOD)
         for in_order in (False, True):
             yield plan_sample_query(source, [AMOUNT], PERIOD, 0.1, in_order).limit(9)
-        yield source.select(None, sa.func.count()).where(source.day_filter.outside(PERIOD))
+        yield plan_outside_query(source, PERIOD)
     yield wide.select(PERIOD, wide.number("Name"))
     yield no_rows_of(wide.relation, sa.text("*"))
     yield plan_slot_query(Grouping(long, PERIOD, True, []), counted)
@@ -94,7 +100,9 @@ def family(expression):
 def resolved(text, name, time_type=ColumnType.DATE):
     """Fail if a name is unknown, or if what is compared or chosen among differs in kind."""
     parser, *types = ENGINES[name].split()
-    declared = dict(zip(LEVELS, types, strict=False)) | {"At": types[3 + TIMES.index(time_type)]}
+    declared = dict(zip(LEVELS, types, strict=False)) | {"At": "BIGINT", "Cases": "INT"}
+    if time_type is not EPOCH:
+        declared["At"] = types[3 + TIMES.index(time_type)]
     quoted = {exp.to_identifier(n, quoted=True).sql(parser): t for n, t in declared.items()}
     # The parser knows neither Oracle's suffix for a double, nor that its DUAL is in no schema.
     text = re.sub(r"(e[+-]?\d+)d\b", r"\1", text).replace("FROM DUAL", "")
@@ -117,11 +125,11 @@ def resolved(text, name, time_type=ColumnType.DATE):
     return tree
 
 
-@pytest.mark.parametrize("time_type", TIMES)
+@pytest.mark.parametrize(("time_type", "weight"), [*((t, None) for t in TIMES), (EPOCH, "Cases")])
 @pytest.mark.parametrize("name", ENGINES)
-def test_every_query_resolves(name, time_type):
+def test_every_query_resolves(name, time_type, weight):
     own = "WITH s AS (SELECT * FROM aml.scores) SELECT * FROM s" if time_type is TIMES[0] else None
-    for query in every_query(name, time_type, own):
+    for query in every_query(name, time_type, own, weight):
         text = sql_for(name).render(query)
         tree = resolved(text, name, time_type)
         assert "e-324" not in text  # SQL Server reads so small a number as 0
@@ -130,6 +138,20 @@ def test_every_query_resolves(name, time_type):
         assert all(isinstance(function, exp.RowNumber) for function in ordered)
         if name == "mssql" and own:
             assert (text.startswith("WITH s AS"), text.count("WITH")) == (True, 1)
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_the_search_for_an_example_time_and_the_weighted_sql_for_people_resolve(name):
+    source, asked = source_for(name, EPOCH, weight="Cases"), []
+    source.settings = source.settings._replace(recent=PERIOD, cadence="monthly")
+    answers = [[], [(0,)], [(1_772_323_200,)]]  # no recent row, then a filler, then a time
+    source.warehouse.rows = lambda query: asked.append(query) or answers.pop(0)
+    shown = plain_sql(source, AMOUNT, PERIOD, ["Name"])
+    assert not answers
+    assert ">= 1772323200 AND" in shown
+    assert resolved(shown.replace(" N'", " '"), name, EPOCH).find(exp.Sum)  # as in `family`
+    for query in asked:
+        resolved(source.sql.render(query), name, EPOCH)
 
 
 @pytest.mark.parametrize(
@@ -250,6 +272,6 @@ def test_sql_servers_types():
 @pytest.mark.parametrize("name", ENGINES)
 def test_the_proofs_values_resolve(name):
     sql = sql_for(name)
-    for case in proof.cases(sql, has_time_of_day=True):
+    for case in proof.cases(sql, has_time_of_day=True, has_weights=True):
         rows = resolved(case.query(sql), name).find_all(exp.Select)
         assert len({family(row.selects[0]) for row in rows} - {"NULL"}) == 1, case.name
