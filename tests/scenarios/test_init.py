@@ -93,7 +93,7 @@ FLAGS = {"y_pred": [0, 1], "is_alert": [True, False], "is_pep": ["Y", "N"], "tar
 
 
 def test_a_score_and_its_outcome(empty):
-    labels = {"is_sar": ["Yes", "no", None, "no"], "y": [0, 1]}
+    labels = {"is_sar": ["Yes", "no", None, "N/A"], "y": [0, 1]}
     done = init(empty, cases(DAYS, credit_score=float, **FLAGS, y_pred_proba=float, **labels))
     model = proposed(empty)
     assert (model.score, model.outcome.column, model.exclude) == ("y_pred_proba", "is_sar", ["y"])

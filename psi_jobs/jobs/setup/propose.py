@@ -17,6 +17,7 @@ from psi_jobs.screening.column_names import (
 )
 from psi_jobs.screening.numeric_text import what_text_holds
 from psi_jobs.screening.people import Numbers, holds_people, judge_numbers
+from psi_jobs.warehouse.count_outcomes import _SPELLINGS as OUTCOME_SPELLINGS
 from psi_jobs.warehouse.day_filter import ISO_TIME
 from psi_jobs.warehouse.profile import some_values
 from psi_jobs.warehouse.source import Source
@@ -25,7 +26,6 @@ SENTINELS = (-99999, -9999, -999, -99, -9, -1, 99, 999, 9999, 99999, 999999)
 _IDENTIFIER = "id|uuid|guid|key|ref|reference|no|number"
 _CODE = "id|code|cd|type|mcc|sic|naics|zip|postcode|branch|category|class|status|segment|channel"
 FEW_CLASSES = 5
-_YES_OR_NO = {"yes", "no", "y", "n", "true", "false", "t", "f", "1", "0", ""}
 
 Sample = dict[str, list[Any]]  # some values of each column, without the NULLs
 
@@ -111,8 +111,7 @@ def _refuse_unfit_outcome(name: str, values: list[Any], score: str | None) -> No
 
 def _is_yes_or_no(values: list[Any]) -> bool:
     return all(
-        value in (0, 1) or value != value or str(value).strip().lower() in _YES_OR_NO
-        for value in set(values)
+        value in (0, 1) or str(value).strip().lower() in OUTCOME_SPELLINGS for value in set(values)
     )
 
 
