@@ -13,8 +13,9 @@ from psi_jobs.config.method import Monitoring
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.results import Verdict
 from psi_jobs.frames.inputs import as_column, columns_of
-from psi_jobs.frames.judging import judge_columns, type_of
+from psi_jobs.frames.judging import judge_columns, type_of, weights_in
 from psi_jobs.phrases import suggestion
+from psi_jobs.stats.fit import Values
 
 THREADED_ROWS = 50_000  # under this, threads cost more than they save
 
@@ -35,18 +36,27 @@ def psi(expected: Any, actual: Any, bins: int = 10, **settings: Any) -> float:
     return verdict.psi
 
 
-def compare(baseline: Any, current: Any, **settings: Any) -> pd.DataFrame:
+def compare(baseline: Any, current: Any, *, weight: Any = None, **settings: Any) -> pd.DataFrame:
     """A row for each column of `baseline` that can be a feature, with its PSI, status and bins.
 
     Each side is a pandas DataFrame, a Polars frame, or an Arrow table or record batch.
     `settings` are those of a model in `psi.yml`: `bins`, `thresholds`, `exclude`, `overrides` and
     so on. Columns that were not compared are listed in the result's `attrs["not_monitored"]`.
+    `weight` names a column, on both sides, that says how many rows each row stands for.
     """
     method = Monitoring.model_validate(settings | _with_names_as_text(settings))
-    before, rows = columns_of(baseline, method.monitors)
+    weight_names = [] if weight is None else [str(weight)]
+
+    def is_needed(name: str) -> bool:
+        return method.monitors(name) or bool(find_name(name, weight_names))
+
+    before, rows = columns_of(baseline, is_needed)
     if not (before and rows):
         raise ValueError("The baseline has no rows.")
-    after, _ = columns_of(current, method.monitors)
+    after, _ = columns_of(current, is_needed)
+    weights = [_take_weights(side, name) for name in weight_names for side in (before, after)]
+    if weights and not weights[0].any():
+        raise ValueError("The baseline has no rows, as every weight is 0.")
     for name in (*method.features, *method.overrides):
         if not find_name(name, before):
             raise ValueError(f"The baseline has no column {name!r}. {suggestion(name, before)}")
@@ -57,7 +67,9 @@ def compare(baseline: Any, current: Any, **settings: Any) -> pd.DataFrame:
         column, match = as_column(before[name]), matches[name]
         if not (method.binning_of(name).kind or type_of(column).can_be_feature):
             return None
-        return judge_columns(method, name, column, as_column(after[match]) if match else None)
+        return judge_columns(
+            method, name, column, as_column(after[match]) if match else None, *weights
+        )
 
     if rows < THREADED_ROWS:
         judged = list(map(judge_column, wanted))
@@ -83,6 +95,13 @@ def compare(baseline: Any, current: Any, **settings: Any) -> pd.DataFrame:
         n for n in before | after if n not in seen and method.monitors(n)
     ]
     return table
+
+
+def _take_weights(columns: dict[str, Any], name: str) -> Values:
+    """Remove the column, as it is no feature."""
+    if not (found := find_name(name, columns)):
+        raise ValueError(f"Both sides need the weight {name!r}. {suggestion(name, columns)}")
+    return weights_in(found, as_column(columns.pop(found)))
 
 
 def _with_names_as_text(settings: dict[str, Any]) -> dict[str, Any]:

@@ -160,3 +160,34 @@ def test_wrong_input_is_refused():
         psi_jobs.compare(pl.LazyFrame(), table)
     with pytest.raises(ValueError, match="'x'"):
         psi_jobs.compare(table.append_column("x", [[2]]), table)
+
+
+@pytest.mark.parametrize("holder", ["pandas", "table", "lazy"])
+def test_a_weight_gives_what_repeating_the_rows_does(holder):
+    def counted(cases):
+        table, rows = held("table", [1, 1, 1]), held("pandas", [1, 1, 1])
+        return HOLDERS[holder](rows.assign(Cases=cases), table.append_column("Cases", [cases]))
+
+    settings = {"overrides": {name: of[3] for name, of in COLUMNS.items()}}
+    for sides in (([50, 30, 20], [20, 30, 50]), ([50, 0, 20], [0, 30, 0])):
+        weighted = psi_jobs.compare(*map(counted, sides), weight="cases", **settings)
+        repeated = psi_jobs.compare(*(held("table", side) for side in sides), **settings)
+        pd.testing.assert_frame_equal(weighted, repeated)
+        assert weighted.attrs["not_monitored"] == []
+
+
+def test_weights_move_the_quantiles_and_may_be_huge():
+    frame = pl.LazyFrame({"x": range(100), "n": [3 * 10**9] * 25 + [10**9] * 75})
+    result = psi_jobs.compare(frame, frame, weight="n", features=["x"], bins=2).iloc[0]
+    assert counts(result) == {"< 25": (75 * 10**9,) * 2, "≥ 25": (75 * 10**9,) * 2}
+
+
+@pytest.mark.parametrize(
+    "weights", [[1, -1], [1, 0.5], [1, None], [1, math.inf], ["1", "2"], [0, 0]]
+)
+def test_a_weight_that_is_no_count_is_refused(weights):
+    frame = pd.DataFrame({"x": [1, 2], "n": weights})
+    with pytest.raises(ValueError, match="weight"):
+        psi_jobs.compare(frame, frame, weight="n")
+    with pytest.raises(ValueError, match="Both sides need the weight 'm'"):
+        psi_jobs.compare(frame, frame, weight="m")
