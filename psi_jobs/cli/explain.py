@@ -138,10 +138,10 @@ def _print_signal(found: "Explanation") -> None:
         return
     source = "days of the baseline" if usual.source is LearntFrom.BASELINE else "earlier nights"
     period = f"{limits.period:.6f} for a period, " if usual.window_days > 1 else ""
-    say(
-        f"Limits: {limits.day:.6f} for a night, {period}{limits.week:.6f} for a week, "
-        f"learnt from {limits.days} {source}."
-    )
+    figures = f"{limits.day:.6f} for a night, {period}{limits.week:.6f} for a week"
+    if not found.model.calendar.is_daily:
+        figures = f"{limits.period:.6f} for a {found.model.calendar.noun}"
+    say(f"Limits: {figures}, learnt from {limits.days} {source}.")
     if limits.set_aside:
         say(f"Days set aside: {listing(list(map(str, limits.set_aside)), 20)}")
 

@@ -1,5 +1,7 @@
 """What `explain` gives besides the working of the PSI."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -78,3 +80,10 @@ def test_sensitivity_needs_a_baseline_that_has_rows(empty, load):
     )
     empty.model |= {"baseline": {"bins": "bins.csv"}, "segments": []}
     assert "a file of bins" in empty.cli("explain", "txn", "amount", "--sensitivity", exits=2).err
+
+
+def test_a_weekly_model_has_a_limit_for_a_week_and_none_for_a_night(empty, load):
+    empty.model["cadence"] = "weekly"
+    load([*range(-30, 1), 8], low=50)
+    empty.run(8)
+    assert re.search(r"Limits: [\d.]+ for a week, learnt", empty.cli("explain", "txn", "kind").out)
