@@ -15,6 +15,7 @@ from psi_jobs.jobs.baseline.documented.lines import Line, read_lines
 _TOTALS = ("", "total", "totals")  # OptBinning leaves that line's bin empty
 _IN_THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.' \u00a0\u202f])\d{3}(\1\d{3})*")
 _FIGURE = re.compile(r"(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?")
+_IF_POINT = 'If a point marks thousands, set `decimal: ","`.'
 _LEAST_SLACK, _MOST_SLACK = Fraction(1, 10**6), Fraction(3, 100)  # in the sum of the shares
 
 
@@ -61,7 +62,7 @@ def _stated_rows(lines: Sequence[Line], settings: BaselineRows) -> int | None:
     rows = settings.rows
     for line in (line for line in lines if line.rows):
         if not (stated := _whole(line.rows, settings)):
-            raise line.mistake(f"rows is {line.rows!r}, which is not a whole number above 0.")
+            raise line.mistake(f"rows is {line.rows!r}, not a whole number above 0. {_IF_POINT}")
         if rows not in (None, stated):
             raise line.mistake(f"rows is {stated:,} here, but {rows:,} elsewhere.")
         rows = stated
@@ -88,7 +89,7 @@ def _counts(lines: Sequence[Line], rows: int | None, settings: BaselineRows) -> 
         at = wholes.index(None)
         raise lines[at].mistake(
             f"{texts[at]} is not a count. Shares need `rows`, the size of the baseline, as a "
-            'column or beside `bins`. If a point marks thousands, set `decimal: ","`.'
+            f"column or beside `bins`. {_IF_POINT}"
         )
     return _shared_out(lines, _shares(lines, texts), rows)
 
