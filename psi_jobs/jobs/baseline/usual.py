@@ -29,7 +29,7 @@ def with_current_usual(
     """Return the baseline with its limits, and store those that had to be learnt now."""
     if usual.latest(history, baseline.id) is None:
         _learn_from_the_warehouse(project, model, history, live, baseline)
-    limits, day_ids = usual_from_history(history, baseline, model.window_days, day)
+    limits, day_ids = usual_from_history(history, baseline, model.calendar.period_days, day)
     if limits.id is None and day_ids:
         with history.transaction():
             limits = usual.add(history, baseline.id, limits, day_ids)
@@ -65,7 +65,7 @@ def _learn_from_the_warehouse(
         if error.kind in (Failure.WAREHOUSE_UNREACHABLE, Failure.UNSETTLED):
             return
         counted = {}
-    limits = learn_usual(baseline, counted, LearntFrom.BASELINE, model.window_days)
+    limits = learn_usual(baseline, counted, LearntFrom.BASELINE, model.calendar.period_days)
     with history.transaction():
         ids = [days.add_of_baseline(history, baseline, day, counted[day]) for day in counted]
         usual.add(history, baseline.id, limits, ids)

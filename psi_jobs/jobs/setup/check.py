@@ -33,7 +33,7 @@ from psi_jobs.jobs.baseline.plan import BaselinePlan, plan_baseline, refuse_mist
 from psi_jobs.jobs.dates import refuse_overlap
 from psi_jobs.jobs.notify.folder import ReportsFolder
 from psi_jobs.jobs.ownership import refuse_if_not_own
-from psi_jobs.jobs.setup.rehearse import NO_DAYS, rehearse
+from psi_jobs.jobs.setup.rehearse import rehearse, without_days
 from psi_jobs.jobs.sources import model_source
 from psi_jobs.phrases import listing, one_line, plural
 from psi_jobs.report.environment import check_templates
@@ -179,7 +179,9 @@ def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> s
             advice for name, advice in advice_on_edges(baseline, recent) if model.monitors(name)
         ]
     if not is_quick:
-        lines += rehearse(model, baseline, its_days) if baseline and its_days else [NO_DAYS]
+        lines += (
+            rehearse(model, baseline, its_days) if baseline and its_days else [without_days(model)]
+        )
     return "\n".join(map(one_line, lines))
 
 

@@ -27,19 +27,26 @@ from psi_jobs.stats.grid import grids
 log = logging.getLogger(__name__)
 DAYS_A_MONTH = 365 / 12
 NAMED = 20  # in each list
-NO_DAYS = (
-    "The baseline has no dates, under 7 days, or rows that have changed since it was fitted, so it "
-    f"cannot be tried. Every breach will alert until {MONTH_DAYS} nights show what is usual."
-)
+
+
+def without_days(model: Model) -> str:
+    """Say what to expect of a baseline that cannot be rehearsed."""
+    until = f" until {MONTH_DAYS} days with rows show what is usual"
+    return (
+        "The baseline has no dates, under 7 days with rows, or rows that have changed since it was "
+        "fitted, so it cannot be tried. "
+        f"Every breach will alert{'' if model.cadence == 'monthly' else until}."
+    )
 
 
 def rehearse(model: Model, baseline: Baseline, counted: Mapping[date, Counts]) -> Iterator[str]:
     """Yield a sentence or two for each thing that the baseline's days show."""
     log.info("%s: trying it on %s", model.name, plural(len(counted), "day"))
-    usual = learn_usual(baseline, counted, LearntFrom.BASELINE, model.window_days)
+    usual = learn_usual(baseline, counted, LearntFrom.BASELINE, model.calendar.period_days)
     baseline = replace(baseline, usual=usual)
     yield from _emails(model, baseline, counted)
-    yield from _noisy_features(model, baseline)
+    if model.cadence != "monthly":  # whose every breach alerts
+        yield from _noisy_features(model, baseline)
     yield from _days_set_aside(baseline)
     if ageing := list(_ageing_features(model, baseline, counted)):
         yield (
@@ -49,23 +56,30 @@ def rehearse(model: Model, baseline: Baseline, counted: Mapping[date, Counts]) -
 
 
 def _emails(model: Model, baseline: Baseline, counted: Mapping[date, Counts]) -> Iterator[str]:
-    days = Period(min(counted), max(counted)).days()
+    calendar, own = model.calendar, baseline.period
+    span = Period(calendar.step(min(counted)).start, calendar.step(max(counted)).end)
+    span = Period(max(span.start, own.start), min(span.end, own.end)) if own else span
+    days = span.days()
     counts = {day: counted.get(day, {WHOLE: SegmentCounts()}) for day in days}
     observed = Observations(counts, {day: counts[day][WHOLE].rows for day in days})
-    nights, rehearsal = days[model.window_days - 1 :], Rehearsal()
+    nights = [end for end in calendar.ends(span) if model.period(end).start >= span.start]
+    rehearsal = Rehearsal()
     if not nights:
-        yield "The baseline is shorter than the window, so its emails cannot be counted."
+        period = "the window" if calendar.is_daily else f"a whole {calendar.noun}"
+        yield f"The baseline is shorter than {period}, so its emails cannot be counted."
         return
     for night in nights:
         if measurement := evaluate_period(model, baseline, observed, night):
-            rehearsal.observe(measurement, night)
-    months = len(nights) / DAYS_A_MONTH
+            rehearsal.observe(measurement, night, calendar)
+    months = sum(calendar.step(night).length for night in nights) / DAYS_A_MONTH
     emails = len(list(rehearsal.emails([Audience({"a reader": [model.name]})])))
+    regular = "weekly" if calendar.is_daily else calendar.cadence
     with_news = len(rehearsal.nights_with_news)
     yield (
-        f"On the baseline's own {plural(len(nights), 'night')}, {with_news:,} had news. "
+        f"On the baseline's own {plural(len(nights), calendar.run_noun)}, {with_news:,} had news. "
         f"Expect about {with_news / months:.1f} emails a month with news, "
-        f"and {emails / months:.0f} in all with the weekly ones. New days may differ a little more."
+        f"and {emails / months:.0f} in all with the {regular} ones. "
+        f"New {calendar.noun}s may differ a little more."
     )
     raised = Counter(
         " ".join(filter(None, (event.alert.key.feature, event.alert.key.kind)))
@@ -85,7 +99,7 @@ def _noisy_features(model: Model, baseline: Baseline) -> Iterator[str]:
     ]
     if noisy:
         yield (
-            "Noisy features, with the PSI that ordinary nights reach: "
+            f"Noisy features, with the PSI that ordinary {model.calendar.run_noun}s reach: "
             f"{listing(noisy, NAMED)}. A smaller change in them must last to be seen."
         )
 

@@ -1,0 +1,19 @@
+"""`check` and the limits count in a model's own periods."""
+
+import pytest
+
+from tests.support.bank import day
+
+
+@pytest.mark.parametrize(
+    ("cadence", "periods", "period_days"), [("weekly", "12 weeks", 7), ("monthly", "2 months", 28)]
+)
+def test_a_baseline_is_tried_on_its_whole_periods(empty, cadence, periods, period_days):
+    # From Sunday 2 November to Saturday 31 January: neither end is a whole week.
+    empty.model |= {"cadence": cadence, "baseline": {"start": str(day(-90)), "end": str(day(0))}}
+    empty.load(range(-90, 29), rows=200)
+    said = empty.cli("check").out
+    assert f"On the baseline's own {periods}, 0 had news" in said
+    empty.run(28)
+    assert empty.history("SELECT window_days FROM psi_limits") == [(period_days,)]
+    empty.cli("verify")
