@@ -51,7 +51,7 @@ def learn_limits(
     kept, reference = _without(is_aside, days, whole)
 
     def limit_for(length: int, factor: float) -> Array:
-        limit: Array = day / min(length, MOST_SMOOTHING)
+        limit: Array = day / smoothing(length, counted, len(dates))
         has_runs = counted >= days_to_learn_runs(length)
         if has_runs.any():
             runs = runs_of(kept, length)
@@ -75,6 +75,12 @@ def learn_limits(
 def days_to_learn_runs(length: int) -> int:
     """Return how many days it takes for runs of this length to show how much such runs vary."""
     return max(MONTH_DAYS, 3 * length)
+
+
+def smoothing(length: int, days_with_rows: Array, days: int) -> Array:
+    """Return how many days' worth of chance a run evens out. A weekly snapshot's week has one."""
+    in_a_run = np.round(length * days_with_rows / days)
+    return cast(Array, np.clip(in_a_run, 1, MOST_SMOOTHING))
 
 
 def runs_of(days: Array, length: int) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from psi_jobs.domain.signals import WEEK_DAYS
 from psi_jobs.domain.usual import LEAST_DAYS, UsualShare
 from psi_jobs.stats.grid import Array
-from psi_jobs.stats.limits import MOST_SMOOTHING, days_to_learn_runs, quantile, runs_of
+from psi_jobs.stats.limits import days_to_learn_runs, quantile, runs_of, smoothing
 
 SHARE_TAIL = 0.025  # a share's limits come from this quantile of its days, and from its opposite
 STEADY_DEVIATIONS = 3  # if such a day is within these of the mean, chance explains it
@@ -40,7 +40,7 @@ def learn_share_limits(days: Array, window_days: int) -> Iterator[UsualShare | N
         )
 
     def ratios_for(length: int) -> Array:
-        smoothed = day ** (min(length, MOST_SMOOTHING) ** -0.5)
+        smoothed = day ** (smoothing(length, counted, len(days)) ** -0.5)
         has_runs = counted >= days_to_learn_runs(length)
         return np.where(has_runs, ratios_learnt(length), smoothed) if has_runs.any() else smoothed
 

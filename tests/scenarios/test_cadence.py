@@ -204,3 +204,18 @@ def test_a_daily_models_readers_keep_their_weekly_email(monthly):
 def test_a_window_is_refused(monthly):
     monthly.model["window_days"] = 31
     assert "window_days: a monthly model has no window" in monthly.cli("check", exits=2).err
+
+
+def test_weekly_snapshots_learn_how_much_weeks_differ(empty):
+    def moved_by(deviations):
+        return {"amount": lambda values: values + 10 * deviations}
+
+    baseline = {"start": str(day(-83)), "end": str(day(1))}
+    empty.model |= {"cadence": "weekly", "baseline": baseline}
+    for week, friday in enumerate(range(-78, 0, 7)):
+        empty.load(friday, **moved_by(0.35 if week % 2 else -0.35))
+    empty.load(6, **moved_by(0.5))
+    usual = empty.run(8).results["amount"]
+    assert (usual["status"], usual["signal"]) == ("warning", None)
+    empty.load(13, **moved_by(1.2))
+    assert empty.run(15).results["amount"]["signal"] == "critical"
