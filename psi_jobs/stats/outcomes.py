@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from statistics import fmean, variance
+from typing import NamedTuple
 
 from psi_jobs.domain.bins import NumericBins
 from psi_jobs.domain.calendar import Calendar
@@ -25,9 +26,16 @@ GINI, KS = "Gini", "KS"
 LEAST_CASES = 10  # for a figure to be judged. For Gini and KS, so many of each outcome
 LEAST_RUNS = 3  # of the baseline's weeks or months, to show how much those differ
 USUAL_DEVIATIONS = 3
-MOST_EXCUSED = 0.5  # of the baseline's figure, however much its weeks differ
-# A smaller share of the baseline's figure is never a fall, however many cases there are.
-LEAST_FALL_IN_CONVERSION, LEAST_FALL_IN_RANKING = 0.2, 0.1
+
+
+class _Allowance(NamedTuple):
+    """Two shares of the baseline's figure."""
+
+    least: float  # a smaller drop is never a fall, however many cases there are
+    most: float  # no more is excused, however much the baseline's weeks differ
+
+
+IN_CONVERSION, IN_RANKING = _Allowance(0.2, 1 / 3), _Allowance(0.1, 0.2)
 
 
 def matured_days(calendar: Calendar, matures_days: int, end: date, after: date) -> Period | None:
@@ -63,8 +71,11 @@ def review_outcomes(
     falls = []
     for name in judged:
         is_share, usual = name not in (GINI, KS), [run[name] for run in of_runs if name in run]
-        least = LEAST_FALL_IN_CONVERSION if is_share else LEAST_FALL_IN_RANKING
-        drop = max(_usual_drop(old[name], new[name], usual, alpha), least * old[name].value)
+        least, most = (
+            part * old[name].value for part in (IN_CONVERSION if is_share else IN_RANKING)
+        )
+        chance = _drop_by_chance(old[name], new[name], alpha)
+        drop = max(least, math.hypot(chance, min(_spread(usual), most)))
         if new[name].value < (floor := old[name].value - drop):
             falls.append(Fall(name, is_share, old[name].value, new[name].value, floor))
     now, then = (performance(bins, counts, is_reversed) for counts in (current, before))
@@ -103,14 +114,15 @@ def _runs(
     return map(add_outcomes, runs.values())
 
 
-def _usual_drop(
-    old: Estimate, new: Estimate, runs: Sequence[Estimate], alpha: float | None
-) -> float:
+def _drop_by_chance(old: Estimate, new: Estimate, alpha: float | None) -> float:
     # A figure that has fallen to 0 has no variance of its own, so the baseline's is scaled to it.
-    by_chance = old.variance + max(new.variance, old.variance * old.cases / new.cases)
-    chance = math.sqrt(chi2_critical(alpha, 1) * by_chance) if alpha else 0.0
+    of_both = old.variance + max(new.variance, old.variance * old.cases / new.cases)
+    return math.sqrt(chi2_critical(alpha, 1) * of_both) if alpha else 0.0
+
+
+def _spread(runs: Sequence[Estimate]) -> float:
+    """Return how far the baseline's weeks or months stray, beyond what chance explains."""
     if len(runs) < LEAST_RUNS:
-        return chance
+        return 0.0
     beyond_chance = variance(run.value for run in runs) - fmean(run.variance for run in runs)
-    spread = USUAL_DEVIATIONS * math.sqrt(max(beyond_chance, 0))
-    return math.hypot(chance, min(spread, MOST_EXCUSED * old.value))
+    return USUAL_DEVIATIONS * math.sqrt(max(beyond_chance, 0))

@@ -80,14 +80,14 @@ def test_a_score_that_is_turned_round_has_fallen_whichever_way_it_ran(order):
     assert (gini.before, gini.after) == pytest.approx((0.57, -0.57))
 
 
-def test_weeks_that_differ_excuse_a_fall_but_never_a_halving():
+def test_weeks_that_differ_excuse_a_fall_of_up_to_a_third():
     def week(converted):
         return [outcomes((0, 0, converted), (0, 0, 1_000 - converted))] * 7
 
     steady, uneven = week(250) * 4, [*week(150), *week(350)] * 2
-    assert falls(steady, week(150))
-    assert not falls(uneven, week(150))
-    assert falls(uneven, week(120))
+    assert falls(steady, week(170))
+    assert not falls(uneven, week(170))
+    assert falls(uneven, week(160))
 
 
 def test_chance_and_uneven_weeks_seldom_look_like_a_fall():
