@@ -14,7 +14,7 @@ from psi_jobs.warehouse.grouping import Grouping
 from psi_jobs.warehouse.source import Source
 
 _YES, _NO, _UNKNOWN, _UNREADABLE = range(4)
-_SPELLINGS = {
+SPELLINGS = {
     **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), _YES),
     **dict.fromkeys(("no", "n", "false", "f", "0", "0.0"), _NO),
     **dict.fromkeys(("", "null", "\\n", "na", "n/a", "nan"), _UNKNOWN),
@@ -43,6 +43,6 @@ def _count(grouping: Grouping, score: Feature) -> list[OutcomeCounts]:
         raise PsiError(Failure.CONFIGURATION, message) from None
     table = np.zeros((grouping.days, 4, len(score.thresholds) + 2), np.int64)
     for (day, text), rows_and_cells in groups.items():
-        table[day, _SPELLINGS.get((text or "").strip().lower(), _UNREADABLE)] += rows_and_cells[1:]
+        table[day, SPELLINGS.get((text or "").strip().lower(), _UNREADABLE)] += rows_and_cells[1:]
     table[:, _UNKNOWN] += table[:, _UNREADABLE]
     return [OutcomeCounts(yes, no, unknown, sum(odd)) for yes, no, unknown, odd in table.tolist()]

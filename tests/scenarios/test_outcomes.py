@@ -184,3 +184,11 @@ def test_verify_covers_outcomes_and_a_restatement_takes_in_late_ones(reviewed):
 def test_the_outcome_is_never_a_feature(reviewed, settings, message):
     reviewed.model |= settings
     assert message in reviewed.cli("check", exits=2).err
+
+
+def test_a_score_that_is_stored_as_text_has_outcomes(reviewed):
+    reviewed.load(range(1, 8))
+    reviewed.sql("ALTER TABLE {table} ALTER score TYPE VARCHAR")
+    reviewed.model["overrides"] = {"score": {"kind": "numeric"}}
+    review = outcomes(reviewed.run(7))
+    assert (review["is_judged"], review["falls"]) == (True, [])

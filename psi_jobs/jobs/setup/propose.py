@@ -17,7 +17,7 @@ from psi_jobs.screening.column_names import (
 )
 from psi_jobs.screening.numeric_text import what_text_holds
 from psi_jobs.screening.people import Numbers, holds_people, judge_numbers
-from psi_jobs.warehouse.count_outcomes import _SPELLINGS as OUTCOME_SPELLINGS
+from psi_jobs.warehouse.count_outcomes import SPELLINGS as OUTCOME_SPELLINGS
 from psi_jobs.warehouse.day_filter import ISO_TIME
 from psi_jobs.warehouse.profile import some_values
 from psi_jobs.warehouse.source import Source
