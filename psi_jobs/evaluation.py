@@ -98,7 +98,7 @@ def onset_of(
     """Date the drift that `key` names, which has a signal in the period ending on `day`."""
     if not model.calendar.is_daily:
         return Onset(Pace.UNKNOWN, day)
-    bins = baseline.features[key.feature].bins
+    bins = baseline.features[key.feature].bins_or_levels
     before = baseline.counts[key.segment].features[key.feature]
     if is_pooled:
         week, rules = Period.ending(day, WEEK_DAYS), model.rules(key.feature)

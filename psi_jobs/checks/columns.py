@@ -99,6 +99,8 @@ def match_columns(
             change = f"now holds {columns[column]}, not {feature.type}"
             message = f"{name} {change}, so it was not checked."
             problems.append(Problem(AlertKey(Kinds.RETYPED, name), message))
+    if baseline.is_documented:  # its file says which features to monitor, so no column is new
+        return ColumnMatch(countable, problems)
     for name, holds in columns.items():
         known_as = baseline.unmonitored.get(name)
         if name in matched or not model.monitors(name) or known_as is ColumnType.IDENTIFIER:

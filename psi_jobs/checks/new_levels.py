@@ -32,13 +32,15 @@ def find_problems(evidence: Evidence) -> Iterator[Problem]:
         if not (isinstance(before, LevelCounts) and isinstance(after, LevelCounts)):
             continue
         rules, expected = evidence.model.rules(feature.name), expected_share(before)
-        if not has_risen(expected, tonight := pooled_new_share(before, after), rules):
+        if not has_risen(
+            expected, tonight := pooled_new_share(before, after, feature.levels), rules
+        ):
             continue
         alpha = adjusted_alpha(rules.significance, len(evidence.features))
         watched = WatchedShare(
             evidence,
             feature.name,
-            cast(ShareOf, partial(pooled_new_share, before)),
+            cast(ShareOf, partial(pooled_new_share, before, levels=feature.levels)),
             usual=None,
             has_moved=partial(has_risen, expected, rules=rules),
             is_beyond_chance=partial(shares_differ, expected, significance=alpha),

@@ -228,3 +228,11 @@ def test_an_extreme_that_few_rows_hold_is_not_written(empty):
     assert "left out" in said and "98765" not in (empty.folder / "bins.csv").read_text()
     empty.model["baseline"] = {"bins": "bins.csv"}
     assert empty.run().results["paid"]["psi"] == fitted
+
+
+def test_columns_that_the_file_lacks_are_not_new(empty):
+    document(empty)
+    store(empty, 1, age=SCORES)
+    assert empty.run().problems == set()
+    for command in (["check"], ["baseline", "show", "txn"]):
+        assert "Not in the bins file, and so not monitored: age." in empty.cli(*command).out

@@ -45,3 +45,11 @@ def test_a_smaller_share_gives_rare_levels_bins_and_names_but_keeps_the_floor(em
     assert found == {"common": (9_951, 9_951), "rare": (40, 0), "newly": (0, 40), "other": (9, 9)}
     assert "Zelda" not in empty.everything_stored()
     empty.cli("verify", "--recount")
+
+
+def test_new_levels_that_have_bins_are_not_reported_as_pooled(empty):
+    new = [f"N{at % 100}" for at in range(2_000)]
+    empty.load_sides({"c": (["GB", "US"] * 5_000, ["GB", "US"] * 4_000 + new)})
+    empty.model["min_level_share"] = 0
+    done = empty.run()
+    assert (done.statuses, done.problems) == ({"c": "critical"}, set())
