@@ -192,7 +192,7 @@ def test_a_band_changes_by_half_either_way(empty, rows, is_problem):
 
 def test_a_cutoff_within_noise_raises_nothing_and_resolves_nothing(bank):
     bank.model["cutoffs"] = {"score": [99]}
-    assert bank.night(1, score=every(20, 99.5)) == ["Warning: 1 new"]
+    assert bank.night(1, score=every(20, 99.5)) == ["Critical: 1 new"]
     for number in (2, 3):
         bank.load(number, score=lambda values: every(55, 99.5)(values.clip(0, 98)))
         assert bank.run(number).problems == set()

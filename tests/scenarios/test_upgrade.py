@@ -21,7 +21,7 @@ DOCUMENTED = (
 CHANGED_COLUMNS = {
     *("bins", "bin_counts", "bin_set", "channel", "signal", "signal_working", "signal_basis"),
     *("is_usual", "quiet_days", "folded", "returned_on", "undated_rows", "seen", "edited_on"),
-    *("details", "is_owed", "event_ids", "copies"),
+    *("details", "is_owed", "event_ids", "copies", "is_critical", "alert_volumes", "outcomes"),
 }
 CHANGED_IN = {"psi_nights": {"reported_at"}, "psi_events": {"day"}}
 
@@ -101,7 +101,10 @@ def test_the_next_night_neither_refits_nor_raises_old_alerts(old):
         ("cards", 1),
     ]
     others = f"SELECT {columns} FROM psi_events WHERE kind <> 'settings' ORDER BY id"
-    assert old.history(others) == events
+    *kept, escalation = old.history(others)
+    assert kept == events
+    # The score has stopped raising cases, which was not critical before.
+    assert escalation[3:6] == ("escalated", 7, "critical")
     assert old.history(
         "SELECT model, reason FROM psi_events WHERE kind = 'settings' ORDER BY id"
     ) == [
@@ -110,7 +113,7 @@ def test_the_next_night_neither_refits_nor_raises_old_alerts(old):
     ]
     waiting, about_the_change = old.postbox.take()
     assert waiting.raw == queued
-    assert about_the_change.subject.startswith("[PSI] Monitoring changed: 2 models, 6 ongoing")
+    assert about_the_change.subject.startswith("[PSI] Critical: txn, 1 escalated")
     assert old.history("SELECT state, acknowledged_until IS NULL FROM psi_alerts WHERE id = 1") == [
         ("acknowledged", False)
     ]
@@ -118,6 +121,7 @@ def test_the_next_night_neither_refits_nor_raises_old_alerts(old):
 
 
 def test_a_rerun_of_the_last_old_night_adds_only_what_is_learnt(old):
+    del old.model["score"]  # or its emptied cut-off would now be critical, and so be restated
     upgrade(old)
     stored = old.row_counts()
     old.run(LAST_NIGHT)
