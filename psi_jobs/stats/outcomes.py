@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
+from functools import partial
 from statistics import fmean, variance
 from typing import NamedTuple
 
@@ -63,9 +64,10 @@ def review_outcomes(
         return OutcomeReview(period, alone, None, baseline.source, False, [], basis)
     before = add_outcomes(baseline.days.values())
     is_reversed = is_reversed_in(bins, before)
-    old, new = (_figures(bins, counts, is_reversed) for counts in (before, current))
+    figures_of = partial(_figures, bins, is_reversed, _riskiest_band(bins, before, is_reversed))
+    old, new = figures_of(before), figures_of(current)
     runs = _runs(baseline.days, Calendar(basis.cadence), period)
-    of_runs = [_figures(bins, run, is_reversed) for run in runs]
+    of_runs = list(map(figures_of, runs))
     judged = [name for name in old if name in new and old[name].value > 0]
     alpha = basis.significance and basis.significance / max(len(judged), 1)
     falls = []
@@ -88,13 +90,22 @@ def is_reversed_in(bins: NumericBins, baseline: OutcomeCounts) -> bool:
     return ranked is not None and ranked.gini.value < 0
 
 
-def _figures(bins: NumericBins, counts: OutcomeCounts, is_reversed: bool) -> dict[str, Estimate]:
+def _riskiest_band(bins: NumericBins, baseline: OutcomeCounts, is_reversed: bool) -> int:
+    """Return its position. The outermost bands may be empty, as over a score's greatest value."""
+    bands = performance(bins, baseline).bands[: bins.range_count]
+    in_use = [at for at, band in enumerate(bands) if band.investigated >= LEAST_CASES] or [0]
+    return in_use[0 if is_reversed else -1]
+
+
+def _figures(
+    bins: NumericBins, is_reversed: bool, riskiest: int, counts: OutcomeCounts
+) -> dict[str, Estimate]:
     """Return the figures that are watched and have enough cases, by the words for them."""
     found = performance(bins, counts, is_reversed)
     figures = {f"Conversion {band.label}": conversion(band) for band in found.cutoffs}
     if is_reversed or not found.cutoffs:
-        riskiest = found.bands[0 if is_reversed else bins.range_count - 1]
-        figures[f"Conversion in the riskiest band ({riskiest.label})"] = conversion(riskiest)
+        band = found.bands[riskiest]
+        figures[f"Conversion in the riskiest band ({band.label})"] = conversion(band)
     figures["Conversion of all cases"] = conversion(found.whole)
     if ranked := ranking(bins, counts, is_reversed):
         figures |= {GINI: ranked.gini, KS: ranked.ks}

@@ -27,11 +27,11 @@ def outcomes(yes, no, unknown=(), bins=BINS, missing=0):
     return OutcomeCounts(cells(yes), cells(no), cells(unknown))
 
 
-def falls(baseline_days, days):
+def falls(baseline_days, days, bins=BINS):
     before = {FIRST + at * DAY: counts for at, counts in enumerate(baseline_days)}
     after = {FIRST + (400 + at) * DAY: counts for at, counts in enumerate(days)}
     basis = OutcomeBasis("score", "daily", 0.001, [], 1)
-    review = review_outcomes(BINS, after, OutcomeBaseline(LearntFrom.BASELINE, before), basis)
+    review = review_outcomes(bins, after, OutcomeBaseline(LearntFrom.BASELINE, before), basis)
     return {fall.name: fall for fall in review.falls}
 
 
@@ -78,6 +78,13 @@ def test_a_score_that_is_turned_round_has_fallen_whichever_way_it_ran(order):
     assert falls([outcomes(yes, no)], [outcomes(yes, no)]) == {}
     gini = falls([outcomes(yes, no)], [outcomes(yes[::-1], no[::-1])])["Gini"]
     assert (gini.before, gini.after) == pytest.approx((0.57, -0.57))
+
+
+def test_without_a_cutoff_the_riskiest_band_that_has_cases_is_watched():
+    bins = NumericBins((2, 3, 100))
+    before = outcomes((100, 100, 250), (900, 900, 750), bins=bins)
+    after = outcomes((100, 100, 150), (900, 900, 850), bins=bins)
+    assert "Conversion in the riskiest band (3 to < 100)" in falls([before], [after], bins)
 
 
 def test_weeks_that_differ_excuse_a_fall_of_up_to_a_third():
