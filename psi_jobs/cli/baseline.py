@@ -55,10 +55,9 @@ def show(
     """Show a version's features, with their exact edges or their levels."""
     from psi_jobs.domain.bins import just_above
     from psi_jobs.domain.counts import WHOLE, LevelCounts
-    from psi_jobs.jobs.baseline.documented.build import left_out_of_the_file
     from psi_jobs.jobs.baseline.documented.export import write_bins_file
     from psi_jobs.jobs.review.models import every_version
-    from psi_jobs.report.omissions import omissions
+    from psi_jobs.report.omissions import left_out_of_the_file, omissions
     from psi_jobs.stats.stated_edges import advice_on_edges
 
     project = project_from(config, offline=True)

@@ -15,7 +15,7 @@ from psi_jobs.domain.signals import OVER_THE_WEEK, over_days
 from psi_jobs.phrases import plural, psi_text
 from psi_jobs.report.alert_volumes import VolumeLine
 from psi_jobs.report.data import ModelNight
-from psi_jobs.report.omissions import omissions
+from psi_jobs.report.omissions import left_out_of_the_file, omissions
 from psi_jobs.report.outcomes import OutcomeView
 
 
@@ -207,7 +207,8 @@ class ModelLine:
         in_use = {
             c: p for c, p in baseline.privacy.items() if model.monitors(c) or c in baseline.segments
         }
-        return " ".join(omissions(self.unmonitored, in_use, most))
+        left_out = left_out_of_the_file(list(filter(model.monitors, baseline.undocumented)), most)
+        return " ".join([*omissions(self.unmonitored, in_use, most), *left_out])
 
     @property
     def footnote(self) -> str:

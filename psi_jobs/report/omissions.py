@@ -1,6 +1,6 @@
 """Sentences on the columns that a baseline leaves out, reads from text, or does not show."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from psi_jobs.domain.baseline import Feature
 from psi_jobs.domain.columns import ColumnType
@@ -19,6 +19,11 @@ def omissions(
         yield f"Values withheld, as they look like people or accounts: {listing(withheld, most)}."
     if withheld or ColumnType.IDENTIFIER in unmonitored.values():
         yield "To monitor and show such a column, list it under the model's show_values."
+
+
+def left_out_of_the_file(columns: Sequence[str], most: int = 50) -> Iterator[str]:
+    if columns:
+        yield f"Not in the bins file, and so not monitored: {listing(columns, most)}."
 
 
 def read_from_text(features: Collection[Feature]) -> Iterator[str]:

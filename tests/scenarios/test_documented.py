@@ -236,3 +236,11 @@ def test_columns_that_the_file_lacks_are_not_new(empty):
     assert empty.run().problems == set()
     for command in (["check"], ["baseline", "show", "txn"]):
         assert "Not in the bins file, and so not monitored: age." in empty.cli(*command).out
+
+
+def test_the_email_names_the_columns_that_the_file_leaves_out(empty):
+    (empty.folder / "bins.csv").write_text(
+        'feature,bin,count\nscore,"(-inf, 50]",500\nscore,"(50, inf)",500\n'
+    )
+    empty.model["baseline"] = {"bins": "bins.csv"}
+    assert "Not in the bins file, and so not monitored: amount, country." in empty.only_mail(1).text

@@ -27,7 +27,7 @@ from psi_jobs.history.tables import REVISION
 from psi_jobs.jobs.baseline.choice import choose_baseline
 from psi_jobs.jobs.baseline.days import count_baseline_days
 from psi_jobs.jobs.baseline.definition import definition_of
-from psi_jobs.jobs.baseline.documented.build import documented_baseline, left_out_of_the_file
+from psi_jobs.jobs.baseline.documented.build import documented_baseline
 from psi_jobs.jobs.baseline.fit import fit_baseline
 from psi_jobs.jobs.baseline.plan import BaselinePlan, plan_baseline, refuse_mistyped_exclusions
 from psi_jobs.jobs.dates import refuse_overlap
@@ -37,7 +37,7 @@ from psi_jobs.jobs.setup.rehearse import rehearse, without_days
 from psi_jobs.jobs.sources import model_source
 from psi_jobs.phrases import listing, one_line, plural
 from psi_jobs.report.environment import check_templates
-from psi_jobs.report.omissions import omissions, read_from_text
+from psi_jobs.report.omissions import left_out_of_the_file, omissions, read_from_text
 from psi_jobs.stats.stated_edges import advice_on_edges
 from psi_jobs.warehouse.counting import count_whole, rows_by_day
 from psi_jobs.warehouse.proof import prove

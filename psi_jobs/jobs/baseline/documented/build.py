@@ -1,6 +1,6 @@
 """Make a baseline from a bins file, checked against the configuration and the model's columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -24,7 +24,7 @@ from psi_jobs.jobs.baseline.documented.numbers import InexactCutoff, numeric_bin
 from psi_jobs.jobs.baseline.documented.table import Entry, Table, read_table
 from psi_jobs.jobs.baseline.plan import recent_period, refuse_mistyped_exclusions
 from psi_jobs.jobs.baseline.screen import Screened, screen_levels
-from psi_jobs.phrases import listing, suggestion
+from psi_jobs.phrases import suggestion
 from psi_jobs.screening.withholding import is_stand_in
 from psi_jobs.warehouse.census import take_census
 from psi_jobs.warehouse.layouts import for_any_day
@@ -69,11 +69,6 @@ def documented_baseline(project: Project, model: Model, live: Source, day: date)
         undocumented=[name for name in available if name not in in_file and model.monitors(name)],
         privacy=_privacy(model, features, screened),
     )
-
-
-def left_out_of_the_file(columns: Sequence[str]) -> Iterator[str]:
-    if columns:
-        yield f"Not in the bins file, and so not monitored: {listing(columns, 50)}."
 
 
 def _by_column(model: Model, table: Table, available: Mapping[str, ColumnType]) -> Table:
