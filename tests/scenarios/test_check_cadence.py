@@ -2,6 +2,7 @@
 
 import pytest
 
+from psi_jobs.domain.periods import DAY, last_complete_month, yesterday
 from tests.support.bank import day
 
 
@@ -17,3 +18,11 @@ def test_a_baseline_is_tried_on_its_whole_periods(empty, cadence, periods, perio
     empty.run(28)
     assert empty.history("SELECT window_days FROM psi_limits") == [(period_days,)]
     empty.cli("verify")
+
+
+def test_check_accepts_a_baseline_that_ends_with_the_latest_month(empty):
+    last = last_complete_month(yesterday("UTC") - DAY).end
+    empty.load((last - day(0)).days)
+    baseline = {"start": str(last.replace(day=1)), "end": str(last)}
+    empty.model |= {"cadence": "monthly", "lag_days": 1, "baseline": baseline}
+    assert "Nothing is due until a month after the baseline" in empty.cli("check").out

@@ -192,3 +192,8 @@ def test_a_score_that_is_stored_as_text_has_outcomes(reviewed):
     reviewed.model["overrides"] = {"score": {"kind": "numeric"}}
     review = outcomes(reviewed.run(7))
     assert (review["is_judged"], review["falls"]) == (True, [])
+
+
+def test_check_finds_a_mistyped_outcome(reviewed):
+    reviewed.model["outcome"]["column"] = "is_saar"
+    assert "Did you mean 'is_sar'?" in reviewed.cli("check", "--quick", exits=2).out

@@ -91,7 +91,7 @@ def outcome_column(outcome: Outcome, source: Source, score: Feature) -> str:
     column = find_name(outcome.column, source.columns)
     if column is None:
         why = f"There is no column {outcome.column!r}. {suggestion(outcome.column, source.columns)}"
-    elif not score.bins:
+    elif not (score.bins or score.is_numeric):
         why = f"The score, {score.name}, is categorical. Give its levels numbers in a `query`."
     else:
         return column

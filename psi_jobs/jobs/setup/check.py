@@ -17,7 +17,6 @@ from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.counts import Counts
 from psi_jobs.domain.messages import Notice
 from psi_jobs.domain.names import find_name
-from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import Failure, Kind
 from psi_jobs.domain.usual import LearntFrom
 from psi_jobs.errors import ConfigError, PsiError
@@ -30,7 +29,8 @@ from psi_jobs.jobs.baseline.definition import definition_of
 from psi_jobs.jobs.baseline.documented.build import documented_baseline
 from psi_jobs.jobs.baseline.fit import fit_baseline
 from psi_jobs.jobs.baseline.plan import BaselinePlan, plan_baseline, refuse_mistyped_exclusions
-from psi_jobs.jobs.dates import refuse_overlap
+from psi_jobs.jobs.dates import awaits_first_period, refuse_overlap
+from psi_jobs.jobs.night.outcomes import outcome_column
 from psi_jobs.jobs.notify.folder import ReportsFolder
 from psi_jobs.jobs.ownership import refuse_if_not_own
 from psi_jobs.jobs.setup.rehearse import rehearse, without_days
@@ -137,12 +137,13 @@ def _frozen_baseline(
 
 def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> str:
     day = model.day_of(night)
-    refuse_overlap(model, model.period(day))
+    if not awaits_first_period(model, night):
+        refuse_overlap(model, model.period(day))
     with model_source(project, model) as source:
         prove(source, project.warehouse_of(model).url)
         baseline, its_days = _frozen_baseline(project, model, source, day)
         if baseline:
-            columns = source.features(Period(day, day))
+            columns = source.features(model.calendar.step(day))
             refuse_mistyped_exclusions(project, model, columns, baseline.columns)
             problems = match_columns(model, baseline, columns).problems
             if problems:
@@ -166,8 +167,12 @@ def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> s
             recent = _count_period(model, baseline, source, day)
             notes += _on_the_bins_file(project, model, baseline, source, day)
         rows = sum(rows_by_day(source, model.period(day)).values())
+        if model.outcome and (score := find_name(model.score or "", chosen.features)):
+            outcome_column(model.outcome, source, chosen.features[score])
     notes.append(f"{model.period(day)} has {plural(rows, 'row')}.")
-    if not rows and not model.is_idle(day):
+    if awaits_first_period(model, night):
+        notes.append(f"Nothing is due until a {model.calendar.noun} after the baseline has ended.")
+    elif not rows and not model.is_idle(day):
         notes.append("A run for that date would report no_data.")
     features = [feature for name, feature in chosen.features.items() if model.monitors(name)]
     unmonitored = {n: holds for n, holds in chosen.unmonitored.items() if model.monitors(n)}
