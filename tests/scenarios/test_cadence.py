@@ -127,11 +127,13 @@ def test_a_snapshot_that_is_mended_in_place_withdraws_its_alert(monthly):
     assert monthly.subjects() == ["Correction: 1 corrected"]
 
 
-@pytest.mark.parametrize("months_before", [[FEB], [FEB, MAR, APR]])
-def test_a_copied_snapshot_is_not_called_stable(monthly, months_before):
+@pytest.mark.parametrize(
+    ("months_before", "new"), [([], FEB), ([FEB], MAR), ([FEB, MAR, APR], MAY)]
+)
+def test_a_copied_snapshot_is_not_called_stable(monthly, months_before, new):
     for number in months_before:
         monthly.night(number)
-    last, new = day(months_before[-1]), MAR if months_before == [FEB] else MAY
+    last = day([JAN, *months_before][-1])
     monthly.sql(
         f"INSERT INTO {{table}} SELECT * REPLACE (DATE '{day(new)}' AS day) FROM {{table}} "
         f"WHERE day = '{last}'"

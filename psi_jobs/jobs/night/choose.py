@@ -60,7 +60,7 @@ class DayPlan:
     to_catch_up: Sequence[date] = ()  # those since the last night that ran
     to_revisit: Sequence[date] = ()  # earlier ones that failed, or that hold a changed day
     changed: Collection[date] = ()  # stored days whose rows are now different
-    context: Collection[date] = ()  # recent days that only an earlier baseline has counted
+    context: Collection[date] = ()  # earlier days that tonight is judged beside, and history lacks
     too_old: Sequence[date] = ()  # missed, and too long ago to catch up
 
     @property
@@ -139,7 +139,7 @@ def choose_days(
         to_catch_up=to_catch_up,
         to_revisit=_measurable(model, to_revisit - {*to_catch_up, day}),
         changed=changed,
-        context=_context_lacking(stored, day),
+        context={*_context_lacking(stored, day), *_period_before_lacking(model, stored, day)},
         too_old=_measurable(model, _never_measured(model, earlier, before=recent.start)),
     )
 
@@ -153,6 +153,15 @@ def _context_lacking(stored: StoredDays, day: date) -> list[date]:
         if earlier in stored.rows and earlier not in stored.headers
         if not (own_days and own_days.start <= earlier <= own_days.end)
     ]
+
+
+def _period_before_lacking(model: Model, stored: StoredDays, day: date) -> list[date]:
+    """A week or month may be a copy of the one before, even if that is the baseline's last."""
+    if model.calendar.is_daily:
+        return []
+    before = model.period(model.period(day).start - DAY).days()
+    known = {*stored.rows, *stored.baseline.daily_rows}
+    return [d for d in before if d not in stored.headers] if known.issuperset(before) else []
 
 
 def _measurable(model: Model, ends: Iterable[date]) -> list[date]:
