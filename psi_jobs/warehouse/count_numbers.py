@@ -81,7 +81,10 @@ def plan_queries(grouping: Grouping, features: Sequence[NumericColumn]) -> list[
     planned = []
     for part in parts:
         values = [source.number(feature.name) for feature, _ in part] or [integer(1)]
-        rows = grouping.select(*values).subquery("psi_rows")
+        selected = grouping.select(*values)
+        if source.weight_column:  # which every aggregate uses
+            selected = engine.computed_once(selected)
+        rows = selected.subquery("psi_rows")
         keys = grouping.keys(rows)
         entries = [entry for _, aggregates in part for entry in aggregates.entries]
         query = sa.select(*keys, cases_in(rows), *entries).select_from(rows).group_by(*keys)

@@ -263,13 +263,16 @@ def test_a_new_weight_is_proved_and_an_engine_that_loses_cases_is_refused(counte
     assert "Weights: " in counted.run(exits=1).message("engine_differs")
 
 
-def test_postgres_weighs_many_categoricals_on_two_workers(tmp_path, postgres, queries):
+def test_postgres_weighs_numbers_and_levels_on_two_workers(tmp_path, postgres, queries):
     bank = Bank(tmp_path, postgres.new_database())
     for setting in ("parallel_setup_cost", "parallel_tuple_cost"):
         bank.sql(f"ALTER DATABASE {bank.warehouse.url.rpartition('/')[2]} SET {setting} = 0")
     levels = {f"c{at}": (["a", "b"] * 450,) * 2 for at in range(9)}
-    bank.load_sides(levels | {"cases": ([1, 3] * 450, [5, 2] * 450)})
+    bank.load_sides(levels | {"x": ([0.5, 1.5] * 450,) * 2, "cases": ([1, 3] * 450, [5, 2] * 450)})
     bank.sql("ANALYZE {table}")
     bank.model["weight"] = "cases"
     assert counts(bank.run().results["c8"]) == {"a": (450, 2_250), "b": (1_350, 900)}
     assert [query for query in queries if "GROUPING SETS" in query and "EXPLAIN" not in query]
+    numbers = [query for query in queries if "width_bucket" in query][-1]
+    bank.sql("ALTER TABLE {table} SET (parallel_workers = 2)")  # small as it is
+    assert "Partial Aggregate" in str(bank.warehouse.execute(f"EXPLAIN {numbers}"))

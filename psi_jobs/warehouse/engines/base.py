@@ -156,6 +156,10 @@ class Engine:
         """Like `aggregates`, where each row counts as `weight`, a double, says."""
         return weigh_under_each_cut(sql, value, cuts, weight)
 
+    def computed_once(self, rows: Query) -> Query:
+        """Keep the planner from working out a subquery's columns again for each use of them."""
+        return rows
+
     def in_slots(self, sql: Sql, values: Query, cuts: Sequence[Cuts]) -> Query:
         """Turn the query's last column into slots. The one before it says whose `cuts` apply."""
         *keys, position, value = values.subquery("psi_rows").c

@@ -99,6 +99,10 @@ class PostgreSql(Engine):
         # A double would become `numeric` by way of text, which is slow.
         return _packed_sum(value, cuts, lambda power: power * sa.cast(weight, sa.BigInteger))
 
+    def computed_once(self, rows: Query) -> Query:
+        """The scan stays parallel only if the 0 is quoted, and so needs no cast to `bigint`."""
+        return rows.offset(sa.literal_column("'0'"))
+
     def unnested(self, sql: Sql, query: Query, values: Sequence[Expression]) -> Query:
         """A list of VALUES would be set up again for every row, and `unnest` is not parallel."""
         rows = (
