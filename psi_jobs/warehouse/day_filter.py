@@ -38,7 +38,7 @@ class TimeSpelling(StrEnum):
 _TICKS_A_SECOND = {TimeSpelling.EPOCH_SECONDS: 1, TimeSpelling.EPOCH_MILLISECONDS: 1_000}
 
 
-class Calendar(NamedTuple):
+class TimeSettings(NamedTuple):
     """The settings that say which day a time belongs to."""
 
     timezone: str
@@ -106,7 +106,11 @@ def _is_likely_epoch(seconds: float) -> bool:
 
 
 def keyed_during(
-    engine: Engine, value: Expression, column_type: ColumnType, period: Period, calendar: Calendar
+    engine: Engine,
+    value: Expression,
+    column_type: ColumnType,
+    period: Period,
+    settings: TimeSettings,
 ) -> Expression | None:
     """Match a period's rows in every spelling of a time that such a column could have."""
     holds_any_type = bool(engine.text_instant)
@@ -115,11 +119,11 @@ def keyed_during(
     days, months, epochs = [], [], []
     if column_type.is_number or holds_any_type:
         days, months = ["%Y%m%d"], ["%Y%m"]
-        epochs = [_by_epoch(value, ticks, calendar.timezone) for ticks in _TICKS_A_SECOND.values()]
+        epochs = [_by_epoch(value, ticks, settings.timezone) for ticks in _TICKS_A_SECOND.values()]
     if not column_type.is_number or holds_any_type:
         days, months = [*days, "'%Y%m%d'", "'%Y-%m-%d'"], [*months, "'%Y%m'", "'%Y-%m'"]
     ranges = [one.during(period) for one in (*(_by_day(value, key) for key in days), *epochs)]
-    if calendar.cadence == "monthly":
+    if settings.cadence == "monthly":
         whole_months = Period(period.start.replace(day=1), period.end)
         ranges += [_by_month(value, key).during(whole_months) for key in months]
     return sa.or_(*ranges)
@@ -130,13 +134,13 @@ def make_day_filter(
     value: Expression,
     column_type: ColumnType,
     example: Callable[[], Any],
-    calendar: Calendar,
+    settings: TimeSettings,
 ) -> DayFilter:
     """Choose the filter that suits the column's type or, for text and numbers, an `example` value.
 
     Raise ValueError, with advice, if the column does not say which day a row belongs to.
     """
-    timezone, stored_zone, _ = calendar
+    timezone, stored_zone, _ = settings
 
     def midnight_as(
         template: str, pattern: str, zone: tzinfo | None = None
@@ -162,7 +166,7 @@ def make_day_filter(
     if found is None:
         found = 20000101 if column_type.is_number else "2000-01-01"
     if (spelling := time_spelling(found)) and spelling is not TimeSpelling.ISO:
-        return _by_digits(value, column_type, found, spelling, calendar)
+        return _by_digits(value, column_type, found, spelling, settings)
     match = ISO_TIME.fullmatch(found) if isinstance(found, str) else None
     # A date sorts before every time on that date, whatever separates the two.
     by_date = DayFilter(value, midnight_as("'{}'", day))
@@ -180,13 +184,17 @@ def make_day_filter(
 
 
 def _by_digits(
-    value: Expression, holds: ColumnType, example: Any, spelling: TimeSpelling, calendar: Calendar
+    value: Expression,
+    holds: ColumnType,
+    example: Any,
+    spelling: TimeSpelling,
+    settings: TimeSettings,
 ) -> DayFilter:
     spelt = "'{}'" if isinstance(example, str) else "{}"
     if spelling is TimeSpelling.DAY_KEY:
         return _by_day(value, spelt.format("%Y%m%d"))
     if spelling is TimeSpelling.MONTH_KEY:
-        if calendar.cadence != "monthly":
+        if settings.cadence != "monthly":
             raise ValueError(
                 "holds months, such as 202603, which do not say a row's day. If the model scores "
                 "once a month, set `cadence: monthly`."
@@ -197,7 +205,7 @@ def _by_digits(
             "holds times since 1970 in single precision, which rounds some into another day. "
             "Store them as whole numbers or doubles."
         )
-    return _by_epoch(value, _TICKS_A_SECOND[spelling], calendar.timezone)
+    return _by_epoch(value, _TICKS_A_SECOND[spelling], settings.timezone)
 
 
 def _by_day(value: Expression, pattern: str) -> DayFilter:

@@ -153,9 +153,8 @@ def _time(warehouse: Warehouse, rows: sa.FromClause, cell: Expression) -> Column
     text = sa.func.trim(cell)
     patterns = r":.*(Z|UTC|[+-]\d\d(:?\d\d)?)$", r":\d\d", _MONTH, _EPOCH
     probes = (sa.func.bool_or(sa.func.regexp_matches(text, pattern)) for pattern in patterns)
-    has_zone, has_time, has_month, has_epoch = warehouse.rows(sa.select(*probes).select_from(rows))[
-        0
-    ]
+    (found,) = warehouse.rows(sa.select(*probes).select_from(rows))
+    has_zone, has_time, has_month, has_epoch = found
     # These two are then read as they would be in a table, which refuses what is in doubt.
     if has_month:
         month = sa.func.regexp_replace(text, _MONTH, r"\1\2")

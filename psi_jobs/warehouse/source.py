@@ -20,7 +20,7 @@ from psi_jobs.errors import PsiError
 from psi_jobs.phrases import suggestion
 from psi_jobs.stats.fit import Values
 from psi_jobs.warehouse.connection import Warehouse
-from psi_jobs.warehouse.day_filter import Calendar, DayFilter, keyed_during, make_day_filter
+from psi_jobs.warehouse.day_filter import DayFilter, TimeSettings, keyed_during, make_day_filter
 from psi_jobs.warehouse.peek import first_time, first_value
 from psi_jobs.warehouse.sql import Expression, Query, Sql, choose, column
 from psi_jobs.warehouse.weights import TOO_MANY, WEIGHT, checked_weight, may_count
@@ -53,8 +53,8 @@ class SourceSettings(NamedTuple):
     weight: str | None = None  # the column that says how many cases a row stands for
 
     @property
-    def calendar(self) -> Calendar:
-        return Calendar(self.timezone, self.stored_zone, self.cadence)
+    def time_settings(self) -> TimeSettings:
+        return TimeSettings(self.timezone, self.stored_zone, self.cadence)
 
 
 @dataclass
@@ -92,7 +92,7 @@ class Source(ABC):
                 column(name),
                 self.columns[name],
                 lambda: self._example_time(name),
-                self.settings.calendar,
+                self.settings.time_settings,
             )
         except ValueError as advice:
             raise self.config_error_for("time_column", f"{name!r} {advice}") from None
@@ -101,8 +101,10 @@ class Source(ABC):
         """All the rows are searched only if the recent days have none."""
         rows, recent = sa.select().select_from(self.relation), self.settings.recent
         engine, holds = self.warehouse.engine, self.columns[name]
-        calendar = self.settings.calendar
-        is_recent = keyed_during(engine, column(name), holds, recent, calendar) if recent else None
+        time_settings = self.settings.time_settings
+        is_recent = (
+            keyed_during(engine, column(name), holds, recent, time_settings) if recent else None
+        )
         if is_recent is not None:
             found = first_value(self.warehouse, rows.where(is_recent), name)
             if found is not None:

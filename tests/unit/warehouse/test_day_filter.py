@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.periods import Period
-from psi_jobs.warehouse.day_filter import Calendar, TimeSpelling, make_day_filter, time_spelling
+from psi_jobs.warehouse.day_filter import TimeSettings, TimeSpelling, make_day_filter, time_spelling
 from psi_jobs.warehouse.engines import engine_for
 
 # 1 March 2026 is 56 years and 14 leap days, then 31 + 28 days, after 1970: 20,513 days.
@@ -37,7 +37,7 @@ def test_seconds_since_1960_are_not_taken_for_a_time_ten_years_on():
 
 
 def filter_for(example, holds=ColumnType.INTEGER, cadence="monthly"):
-    calendar = Calendar("Europe/London", None, cadence)
+    calendar = TimeSettings("Europe/London", None, cadence)
     return make_day_filter(engine_for("duckdb"), sa.column("t"), holds, lambda: example, calendar)
 
 
