@@ -197,3 +197,10 @@ def test_a_score_that_is_stored_as_text_has_outcomes(reviewed):
 def test_check_finds_a_mistyped_outcome(reviewed):
     reviewed.model["outcome"]["column"] = "is_saar"
     assert "Did you mean 'is_sar'?" in reviewed.cli("check", "--quick", exits=2).out
+
+
+def test_a_day_that_is_mostly_purged_keeps_its_outcomes(reviewed):
+    reviewed.load(range(1, 9), score=shuffled)
+    reviewed.run(7)
+    reviewed.sql(f"DELETE FROM {{table}} WHERE day = '{day(1)}' AND score > 10")
+    assert outcomes(reviewed.run(8))["current"]["whole"]["cases"] == 6_000

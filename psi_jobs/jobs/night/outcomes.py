@@ -66,11 +66,10 @@ def with_outcomes(
         for part in consecutive(needed if recount else needed - days.keys(), len(needed)):
             log.info("%s: counting the outcomes of %s", model.name, part)
             fresh = count_outcomes(source, countable[name], column, part)
-            # A day that has been purged since keeps its counts.
             changed = {
                 day: counts
                 for day, counts in fresh.items()
-                if day not in days or (counts.cases and counts != days[day].counts)
+                if day not in days or _is_changed(days[day].counts, counts)
             }
             with history.transaction():
                 days |= outcomes.add_days(history, series, changed)
@@ -122,6 +121,11 @@ def _outcome_baseline(
             source, days = LearntFrom.NOTHING, {}  # stored too, so that no later night scans again
     with history.transaction():
         return outcomes.add_baseline(history, series, source, days)
+
+
+def _is_changed(stored: OutcomeCounts, fresh: OutcomeCounts) -> bool:
+    """A day that has lost most of its rows was purged, and keeps its counts."""
+    return fresh != stored and 2 * fresh.cases >= stored.cases
 
 
 def _has_enough(days: dict[date, OutcomeCounts]) -> bool:
