@@ -221,3 +221,8 @@ def test_weekly_snapshots_learn_how_much_weeks_differ(empty):
     assert (usual["status"], usual["signal"]) == ("warning", None)
     empty.load(13, **moved_by(1.2))
     assert empty.run(15).results["amount"]["signal"] == "critical"
+
+
+def test_results_from_before_a_change_of_cadence_can_still_be_explained(running_bank):
+    running_bank.model["cadence"] = "monthly"
+    assert str(day(1)) in running_bank.cli("explain", "txn", "score", "--date", day(1)).out

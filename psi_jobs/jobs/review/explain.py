@@ -66,7 +66,9 @@ def explain(
     with open_history(project, create=False) as history:
         (model,) = reviewable(project, history, [model_name])
         if day:
-            header = measurements.header_on(history, model.name, model.period(day).end)
+            # The day may have a result of its own, from before the model had its cadence.
+            ending = measurements.headers(history, model.name, Period(day, model.period(day).end))
+            header = ending.get(day) or ending.get(model.period(day).end)
         else:
             header = measurements.latest_with_rows(history, model.name)
         if header is None or header.baseline_id is None:
