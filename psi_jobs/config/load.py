@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 
 from psi_jobs.config.document import Document, KeyPath
 from psi_jobs.config.fields import Mistake
+from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project, RuntimeSettings
 from psi_jobs.errors import ConfigError
 
@@ -36,6 +37,7 @@ def load_project(path: Path | None = None, offline: bool = False) -> Project:
     """Read and validate the file. With `offline`, only history's variables need be set."""
     document = Document(config_path(path), offline)
     values = document.parse(document.read())
+    Model.model_rebuild()  # so that the project's schema reuses it, and it is not built twice
     try:
         project = Project.model_validate(values)
     except ValidationError as error:

@@ -17,7 +17,6 @@ from psi_jobs.history import baselines, usual
 from psi_jobs.history.damage import DamagedRow
 from psi_jobs.history.database import History
 from psi_jobs.jobs.baseline.definition import definition_of, reasons_to_refit
-from psi_jobs.jobs.baseline.documented.build import documented_baseline
 from psi_jobs.jobs.baseline.population import has_its_rows
 from psi_jobs.jobs.baseline.unfit_columns import (
     failing_the_screen,
@@ -90,6 +89,8 @@ def _fault_in_its_bins_file(
 ) -> str | None:
     """A slip in editing the file must not stop the monitoring that was running."""
     if latest.is_documented and model.baseline.bins == latest.definition["source"]["bins"]:
+        from psi_jobs.jobs.baseline.documented.build import documented_baseline
+
         try:
             documented_baseline(project, model, live, day)
         except PsiError as error:

@@ -13,7 +13,6 @@ from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.privacy import Privacy
 from psi_jobs.errors import PsiError
-from psi_jobs.jobs.baseline.documented.table import digest_of, read_table
 
 CONTENTS = "contents of the bins file"
 
@@ -52,6 +51,8 @@ def _contents_of_bins_file(project: Project, model: Model) -> str | None:
     """Return None if there is no such file. Whoever makes a baseline of it reports its faults."""
     if not (model.baseline.bins and (path := project.path(model.baseline.bins)).exists()):
         return None
+    from psi_jobs.jobs.baseline.documented.table import digest_of, read_table
+
     try:
         return digest_of(read_table(path, model.baseline))
     except PsiError:

@@ -17,8 +17,6 @@ from psi_jobs.history.damage import DamagedRow
 from psi_jobs.history.database import History
 from psi_jobs.jobs.baseline.choice import AUTOMATIC_ACTOR, choose_baseline
 from psi_jobs.jobs.baseline.definition import definition_of
-from psi_jobs.jobs.baseline.documented.build import documented_baseline
-from psi_jobs.jobs.baseline.fit import fit_baseline
 from psi_jobs.jobs.baseline.plan import plan_baseline
 from psi_jobs.jobs.baseline.proving import prove_on_first_use
 from psi_jobs.jobs.baseline.usual import with_current_usual
@@ -78,6 +76,10 @@ def refit(project: Project, model: Model, reason: str, actor: str, today: date) 
 
 
 def fit_unstored(project: Project, model: Model, live: Source, day: date) -> Baseline:
+    # Most nights fit nothing, and so need not wait for these to load.
+    from psi_jobs.jobs.baseline.documented.build import documented_baseline
+    from psi_jobs.jobs.baseline.fit import fit_baseline
+
     if not model.baseline.has_rows:
         return documented_baseline(project, model, live, day)
     with plan_baseline(project, model, live, day) as plan:
