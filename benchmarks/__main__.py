@@ -8,7 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import detection, engines, history, shapes, signals, targets
+from benchmarks import detection, engines, history, inventory, shapes, signals, targets
 from benchmarks.harness import Project
 from psi_jobs.demo.mailbox import mailbox
 from tests.support import databases, servers
@@ -28,6 +28,7 @@ def main(wanted: list[str]) -> None:
         parts = {
             "targets": partial(targets.run, new_project, duckdb, postgres),
             "shapes": partial(shapes.shapes, new_project, duckdb, postgres),
+            "inventory": partial(inventory.run, new_project, duckdb, postgres),
             "frames": shapes.frames,
             "engines": partial(engines.run, new_project, work, duckdb, postgres),
             "commands": partial(shapes.commands, new_project, duckdb),

@@ -35,8 +35,13 @@ def create(
         f"{listed} "
         f"FROM generate_series(0, {rows * (days + baseline_days) - 1}) AS numbers(n)"
     )
+    settle(database, name)
+    return name
+
+
+def settle(database: Database, name: str) -> None:
+    """Index a new table, and leave the server no work to do while it is being timed."""
     if database.name == "postgresql":
         database.execute(f"CREATE INDEX ON {name} (day)")
         database.execute(f"VACUUM ANALYZE {name}")
         database.execute("CHECKPOINT")
-    return name
