@@ -153,9 +153,9 @@ def _is_numeric_text(method: Monitoring, name: str, before: Column, after: Colum
     if kind or type_of(before) is not ColumnType.TEXT:
         return False
     some = before.iloc[:: max(1, len(before) // SCREENED_ROWS)].dropna()
-    if not any(str(value).rstrip()[-1:].isdigit() for value in some.iloc[:100]):
+    if not any(str(value).rstrip()[-1:].isdigit() for value in some.iloc[:100].tolist()):
         return False
-    levels = Counter(map(str, some))
+    levels = Counter(map(str, some.tolist()))
     return what_text_holds(name, levels, len(some), levels) is ColumnType.NUMERIC_TEXT
 
 
