@@ -1,5 +1,6 @@
 """`python -m benchmarks [PART...]` prints Markdown tables. With no PART, it runs them all."""
 
+import compileall
 import os
 import platform
 import sys
@@ -9,12 +10,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import detection, engines, history, inventory, shapes, signals, targets
-from benchmarks.harness import Project
+from benchmarks.harness import ROOT, Project
 from psi_jobs.demo.mailbox import mailbox
 from tests.support import databases, servers
 
 
 def main(wanted: list[str]) -> None:
+    # As an install does. Else every process would compile us afresh, where none may save bytecode.
+    compileall.compile_dir(ROOT / "psi_jobs", quiet=1)
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "duckdb", "psycopg"))
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {libraries}")
     with (
