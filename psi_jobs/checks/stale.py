@@ -1,8 +1,8 @@
 """Check that the rows are new. A copied day or a stuck feed has the counts of an earlier day."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 
 from psi_jobs.checks.evidence import Evidence
@@ -12,10 +12,17 @@ from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.domain.problems import AlertKey, Kind, Policy, Problem, Scope
 from psi_jobs.domain.signals import MONTH_DAYS, WEEK_DAYS
 from psi_jobs.stats.noise import adjusted_alpha
-from psi_jobs.stats.repeats import Part, chance_of_a_repeat, learn_chances, repeated_day
+from psi_jobs.stats.repeats import (
+    LEAST_CHANGES,
+    Part,
+    are_varied,
+    chance_of_a_repeat,
+    learn_chances,
+    repeated_day,
+)
 
 RESTING_CHANCE = 0.5  # a table that repeats so often on some weekday may do so on holidays too
-EARLIER_PERIODS = 3  # show how a week's or a month's counts ordinarily change
+EARLIER_PERIODS = 12  # show how a week's or a month's counts ordinarily change
 
 
 class Kinds(Kind):
@@ -38,7 +45,7 @@ def find_problems(evidence: Evidence) -> Iterator[Problem]:
         last_week = Period.ending(evidence.period.end, 1 + WEEK_DAYS)
         judge = partial(_judge_day, evidence, evidence.observed.known_during(last_week))
     else:
-        judge = partial(_judge_week_or_month, evidence, _earlier_periods(evidence))
+        judge = partial(_judge_week_or_month, evidence, cache(partial(_counts_in_period, evidence)))
     if problem := judge(Part(WHOLE)):
         yield problem
         return
@@ -67,35 +74,32 @@ def _judge_day(evidence: Evidence, last_week: Mapping[date, Counts], part: Part)
 
 
 def _judge_week_or_month(
-    evidence: Evidence, earlier: Mapping[date, Counts], part: Part
+    evidence: Evidence, counts_in: Callable[[date], Counts], part: Part
 ) -> Problem | None:
-    scored = {end: counts for end, counts in earlier.items() if part.has_rows(counts)}
-    if not (scored and part.has_rows(evidence.current)):
+    calendar = evidence.model.calendar
+    ends = calendar.ends(calendar.last_steps(evidence.period.start - DAY, EARLIER_PERIODS))
+    if not part.has_rows(evidence.current):
         return None
-    original = max(scored)
-    if not part.is_same(evidence.current, scored[original]):
+    original = next((end for end in reversed(ends) if part.has_rows(counts_in(end))), None)
+    if not (original and part.is_same(evidence.current, counts_in(original))):
         return None
-    changes = [(old, new) for old, new in pairwise(scored.values()) if not part.is_same(new, old)]
-    if changes:
+    scored = filter(part.has_rows, map(counts_in, ends))
+    changes = [(old, new) for old, new in pairwise(scored) if not part.is_same(new, old)]
+    if len(changes) >= LEAST_CHANGES:
         chance = chance_of_a_repeat(part, changes)
     else:
         # Months must not pass before a copied snapshot can be seen. A table that differs from its
         # baseline has changed once, and so its standing wholly still is no chance.
         has_changed = any(result.verdict.psi for result in evidence.results)
-        chance = 0 if part == Part(WHOLE) and has_changed else 1
+        is_copy = part == Part(WHOLE) and has_changed and are_varied(evidence.current)
+        chance = 0 if is_copy else 1
     return _problem_if_unlikely(evidence, part, original, chance)
 
 
-def _earlier_periods(evidence: Evidence) -> dict[date, Counts]:
-    """Return the counts of the last few weeks or months that history has in full, oldest first."""
-    calendar, known = evidence.model.calendar, evidence.observed.known_days
-    span = calendar.last_steps(evidence.period.start - DAY, EARLIER_PERIODS)
-    days = {end: calendar.period(end).days() for end in calendar.ends(span)}
-    return {
-        end: add_counts(known[day] for day in its_days)
-        for end, its_days in days.items()
-        if all(day in known for day in its_days)
-    }
+def _counts_in_period(evidence: Evidence, end: date) -> Counts:
+    """A week or month that history does not have in full has none."""
+    days, known = evidence.model.period(end).days(), evidence.observed.known_days
+    return add_counts(known[day] for day in days) if all(day in known for day in days) else {}
 
 
 def _problem_if_unlikely(

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Iterator
 from datetime import date
-from itertools import chain
 from statistics import median
 
 from psi_jobs.checks.evidence import Evidence
-from psi_jobs.domain.counts import WHOLE, Counts, LevelCounts
 from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.domain.problems import AlertKey, Gap, Kind, Policy, Problem, Scope
 from psi_jobs.domain.signals import WEEK_DAYS
 from psi_jobs.phrases import percent, plural
+from psi_jobs.stats.repeats import are_varied, nonzero_counts
 from psi_jobs.stats.volume import (
     DAYS_FOR_A_RHYTHM,
     LEAST_TOLERANCE,
@@ -35,8 +34,6 @@ REFERENCE_DAYS = 91
 # A slide begins at the first share of the baseline's rows, and lasts while under the second.
 SLIDE_SHARE, RECOVERED_SHARE = 0.6, 0.7
 SLIDE_MEMORY_DAYS = 14
-LEAST_REPEATED_COUNTS = 20  # so many counts are all even by chance about once in a million times
-LEAST_DISTINCT_COUNTS = 10  # a table that is filled by quota has a few round counts
 _REPEATED = "Every row seems to be there twice or more."
 
 
@@ -189,23 +186,13 @@ def _jump(
 def _is_repeated(evidence: Evidence) -> bool:
     """Say whether the day's counts are all multiples of one number, as they ordinarily are not."""
     observed, day = evidence.observed, evidence.period.end
-    counts = _nonzero_counts(evidence.newest)
-    are_enough = len(counts) >= LEAST_REPEATED_COUNTS and len(set(counts)) >= LEAST_DISTINCT_COUNTS
-    factor = math.gcd(*counts)
-    if not are_enough or factor == 1:
+    factor = math.gcd(*nonzero_counts(evidence.newest))
+    if factor == 1 or not are_varied(evidence.newest):
         return False
     # The baseline's equal bins often share a factor by themselves, so recent days are asked too.
     recent = observed.known_during(Period.ending(day, WEEK_DAYS))
     others = [evidence.baseline.counts, *recent.values()]
-    return any(math.gcd(*_nonzero_counts(other)) % factor for other in others)
-
-
-def _nonzero_counts(counts: Counts) -> list[int]:
-    features = counts[WHOLE].features.values()
-    each = (
-        found.counts.values() if isinstance(found, LevelCounts) else found for found in features
-    )
-    return list(filter(None, chain.from_iterable(each)))
+    return any(math.gcd(*nonzero_counts(other)) % factor for other in others)
 
 
 def _slide(day: date, measured: DailyRows, reference: DailyRows) -> Problem | None:

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from datetime import date
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from psi_jobs.domain.counts import Counts, FeatureCounts, LevelCounts, are_same, rows_in
+from psi_jobs.domain.counts import WHOLE, Counts, FeatureCounts, LevelCounts, are_same, rows_in
 from psi_jobs.domain.periods import DAY
 from psi_jobs.domain.signals import WEEK_DAYS
 
@@ -16,6 +16,8 @@ LEAST_CHANGES = 2  # with fewer days that changed, nothing is expected
 COMPARED_LEVELS = 30
 NEGLIGIBLE = 1e-30
 SATURDAY = 5
+LEAST_COUNTS = 20  # so many counts are all even by chance about once in a million times
+LEAST_DISTINCT_COUNTS = 10  # a table that is filled by quota has a few round counts
 
 
 class Part(NamedTuple):
@@ -40,6 +42,20 @@ class Part(NamedTuple):
             return False
         shared = ours.features.keys() & theirs.features.keys()
         return all(are_same(ours.features[name], theirs.features[name]) for name in shared)
+
+
+def nonzero_counts(counts: Counts) -> list[int]:
+    features = counts[WHOLE].features.values()
+    each = (
+        found.counts.values() if isinstance(found, LevelCounts) else found for found in features
+    )
+    return list(filter(None, chain.from_iterable(each)))
+
+
+def are_varied(counts: Counts) -> bool:
+    """Say whether they are too many, and too unlike each other, to fit a pattern by chance."""
+    found = nonzero_counts(counts)
+    return len(found) >= LEAST_COUNTS and len(set(found)) >= LEAST_DISTINCT_COUNTS
 
 
 def repeated_day(part: Part, day: date, days: Mapping[date, Counts]) -> date | None:

@@ -226,3 +226,11 @@ def test_weekly_snapshots_learn_how_much_weeks_differ(empty):
 def test_results_from_before_a_change_of_cadence_can_still_be_explained(running_bank):
     running_bank.model["cadence"] = "monthly"
     assert str(day(1)) in running_bank.cli("explain", "txn", "score", "--date", day(1)).out
+
+
+def test_a_feature_that_is_stuck_stays_a_problem_month_after_month(monthly):
+    monthly.night(FEB)
+    amounts = monthly.random.normal(100, 10, 2_000)
+    for number in (MAR, APR, MAY, JUN, JUN + 31, JUN + 62):
+        monthly.load(number, amount=lambda _: amounts)
+        assert monthly.run(number).problems == ({("stale", "amount")} if number > MAR else set())
