@@ -139,7 +139,7 @@ def choose_days(
         to_catch_up=to_catch_up,
         to_revisit=_measurable(model, to_revisit - {*to_catch_up, day}),
         changed=changed,
-        context={*_context_lacking(stored, day), *_period_before_lacking(model, stored, day)},
+        context=[*_context_lacking(stored, day), *_period_before_lacking(model, stored, day)],
         too_old=_measurable(model, _never_measured(model, earlier, before=recent.start)),
     )
 

@@ -32,5 +32,5 @@ def test_what_exits_2():
 
 def test_what_leaves_a_counted_night_incomplete():
     assert kinds_where(lambda policy: policy.gap is not Gap.NONE) == {
-        *("no_data", "segments_failed", "column_dropped", "column_retyped")
+        *("no_data", "segments_failed", "column_dropped", "column_retyped", "outcomes_not_counted")
     }
