@@ -217,7 +217,7 @@ def test_the_load_starts_the_night_in_its_pool(stack):
     pools = stack.database.execute(
         "SELECT pool FROM task_instance WHERE task_id = 'measure' AND run_id LIKE 'asset%'"
     )
-    assert pools == [("dwh",)] * 3
+    assert pools == [("dwh",)] * 4
 
 
 def test_readers_hear_of_a_model_that_never_gets_its_pool(stack):
