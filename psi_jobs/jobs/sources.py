@@ -87,7 +87,7 @@ def baseline_source(
             if live.weight_column:
                 types[live.weight_column] = ColumnType.INTEGER  # so that 1.000 is not taken for 1
             time_column = settings.time_column if baseline.period else None
-            decimal = baseline.decimal if "decimal" in baseline.model_fields_set else None
+            decimal = baseline.stated_decimal
             reading = file_query(warehouse, project.path(file), types, time_column, decimal)
             settings = settings._replace(table=None, query=stack.enter_context(reading))
         settings = settings._replace(long=None, weight=None)
