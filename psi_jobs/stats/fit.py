@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psi_jobs.domain.bins import NumericBins, just_above
+from psi_jobs.domain.level_bins import MIN_ROWS
 from psi_jobs.domain.method import Binning
 from psi_jobs.domain.precision import DOUBLE_DIGITS, EXACT, Precision
-from psi_jobs.stats.levels import MIN_ROWS
 from psi_jobs.stats.stated_edges import MASS
 
 Values = NDArray[np.float64]

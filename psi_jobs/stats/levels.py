@@ -7,7 +7,6 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from psi_jobs.domain.counts import LevelCounts
-from psi_jobs.domain.level_bins import MIN_ROWS as MIN_ROWS
 from psi_jobs.domain.level_bins import USUAL_LEVELS, LevelBins
 from psi_jobs.phrases import number
 

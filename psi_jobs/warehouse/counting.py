@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from psi_jobs.config import limits
 from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.counts import WHOLE, Counts, SegmentCounts
+from psi_jobs.domain.level_bins import MIN_ROWS
 from psi_jobs.domain.periods import Period
-from psi_jobs.stats.levels import MIN_ROWS
 from psi_jobs.warehouse.count_levels import RowsByLevel, count_levels
 from psi_jobs.warehouse.count_numbers import count_columns, rows_by_group
 from psi_jobs.warehouse.failures import TornRead

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from psi_jobs.config.secrets import without_passwords
 from psi_jobs.domain.baseline import Feature
+from psi_jobs.domain.level_bins import MIN_ROWS
 from psi_jobs.domain.periods import Period
-from psi_jobs.stats.levels import MIN_ROWS
 from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.sql import Expression, Sql, column
 from psi_jobs.warehouse.weights import WEIGHT, cases_by_the_rest, cases_in

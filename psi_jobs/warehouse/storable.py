@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Container, Mapping
 
 from psi_jobs.domain.counts import WHOLE, LevelCounts, counts_of
-from psi_jobs.domain.level_bins import LevelBins
+from psi_jobs.domain.level_bins import MIN_ROWS, LevelBins
 from psi_jobs.domain.privacy import Privacy
 from psi_jobs.screening.withholding import stand_ins
 from psi_jobs.stats.levels import (
-    MIN_ROWS,
     admitted_levels,
     fingerprint,
     level_label,
