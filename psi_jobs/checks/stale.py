@@ -76,10 +76,10 @@ def _judge_day(evidence: Evidence, last_week: Mapping[date, Counts], part: Part)
 def _judge_week_or_month(
     evidence: Evidence, counts_in: Callable[[date], Counts], part: Part
 ) -> Problem | None:
-    calendar = evidence.model.calendar
-    ends = calendar.ends(calendar.last_steps(evidence.period.start - DAY, EARLIER_PERIODS))
     if not part.has_rows(evidence.current):
         return None
+    calendar = evidence.model.calendar
+    ends = calendar.ends(calendar.last_steps(evidence.period.start - DAY, EARLIER_PERIODS))
     original = next((end for end in reversed(ends) if part.has_rows(counts_in(end))), None)
     if not (original and part.is_same(evidence.current, counts_in(original))):
         return None
@@ -88,8 +88,8 @@ def _judge_week_or_month(
     if len(changes) >= LEAST_CHANGES:
         chance = chance_of_a_repeat(part, changes)
     else:
-        # Months must not pass before a copied snapshot can be seen. A table that differs from its
-        # baseline has changed once, and so its standing wholly still is no chance.
+        # Waiting for more changes would hide a copied snapshot for months. If the table differs
+        # from its baseline, it does change, so an exact repeat of the whole of it is a copy.
         has_changed = any(result.verdict.psi for result in evidence.results)
         is_copy = part == Part(WHOLE) and has_changed and are_varied(evidence.current)
         chance = 0 if is_copy else 1
