@@ -156,8 +156,8 @@ class AlertBook:
     def _resolve_if_over(self, alert: Alert) -> None:
         calendar, clear, quiet = self._calendar, alert.clear_days, alert.quiet_days
         # A failed job that has been put right must not stay open for two more months.
-        is_mended = not calendar.is_daily and alert.key.kind.policy.scope is not Scope.VALUES
-        if (is_mended and clear) or (len(clear) >= CLEAR_NIGHTS and not alert.returned_on):
+        one_is_enough = not calendar.is_daily and alert.key.kind.policy.scope is not Scope.VALUES
+        if (one_is_enough and clear) or (len(clear) >= CLEAR_NIGHTS and not alert.returned_on):
             self._close(alert, State.RESOLVED, f"Back to normal {calendar.when(*clear[-2:])}.")
         elif len(quiet) >= QUIET_NIGHTS:
             run = f"{plural(len(quiet), calendar.run_noun)} from {quiet[0]} to {quiet[-1]}"

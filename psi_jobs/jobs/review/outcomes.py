@@ -23,14 +23,14 @@ from psi_jobs.warehouse.source import Source
 MONTHS_SHOWN = 12
 
 
-def last_review(history: History, model: str, period: Period) -> OutcomeReview | None:
+def _last_review(history: History, model: str, period: Period) -> OutcomeReview | None:
     header = measurements.last_with_outcomes(history, model, period)
     return header and measurements.load(history, header, results.of_features([]), False).outcomes
 
 
 def outcomes_by_month(history: History, model: str, period: Period) -> OutcomeView | None:
     """Return the period's last review, with the months that had matured by then on its bands."""
-    review = last_review(history, model, period)
+    review = _last_review(history, model, period)
     if review is None:
         return None
     series, compared_with = outcomes.baseline_by_id(history, review.basis.baseline_id)
