@@ -18,6 +18,7 @@ HARMLESS = (
     *("importance.*", "airflow_url", "history", "reports", "retries", "retry_minutes"),
     *("task_timeout_minutes", "query_timeout_seconds", "pool", "email.from"),
     *("email.smtp.security", "email.smtp.ca_file", "email.smtp.timeout_seconds"),
+    *("site_url", "owner", "tier"),
 )
 _HARMLESS_TO_ADD = ("email.every_night", "email.smtp.*")
 _CHANGES_NO_RESULT = ("email.*", "*schedule", "assets", "overdue_hours", "template*", "show_values")

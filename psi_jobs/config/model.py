@@ -63,6 +63,8 @@ class Model(Rows, Monitoring):
     """One monitored model."""
 
     name: Name = Field(max_length=200, description="Identifies the model in history and mail.")
+    owner: Name | None = Field(None, description="The team or person who answers for it.")
+    tier: int | None = Field(None, ge=0, le=99, description="Its tier in your model inventory.")
     time_column: Name = Field(description="Says which day a row belongs to.")
     baseline: BaselineRows
     score: Name | None = Field(None, description="The model's output, reported first.")

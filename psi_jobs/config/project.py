@@ -25,7 +25,8 @@ class RuntimeSettings(ScheduleSettings):
     history: HistoryUrl = Field("sqlite:///history.db", description="SQLite or PostgreSQL.")
     reports: str = Field("reports", description="The folder that each night's report goes to.")
     templates: str | None = Field(None, description="A folder of templates that replace ours.")
-    airflow_url: WebAddress | None = Field(None, description="For the email's links to Airflow.")
+    airflow_url: WebAddress | None = Field(None, description="Airflow, which serves the site.")
+    site_url: WebAddress | None = Field(None, description="Where links lead; default, in Airflow.")
     email: Email | None = None
     notify: NotifyUrls = Field([], description="Apprise URLs: chat, tickets and webhooks.")
 

@@ -13,7 +13,7 @@ from psi_jobs.jobs.ownership import identity_of
 from psi_jobs.phrases import suggestion
 
 # What a pack needs to know of a model, besides its results.
-_FOR_THE_PACK = ("score", "cadence", "window_days", "lag_days", "idle_days")
+_FOR_THE_PACK = ("owner", "tier", "score", "cadence", "window_days", "lag_days", "idle_days")
 
 
 def reviewable(project: Project, history: History, names: Sequence[str] | None) -> list[Model]:
