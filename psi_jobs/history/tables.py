@@ -288,6 +288,51 @@ events = Table(
     Index("psi_events_kind", "kind", "night"),
 )
 
+decisions = Table(
+    "psi_decisions",
+    metadata,
+    Column("id", sa.Integer, primary_key=True),
+    Column("alert_id", ForeignKey("psi_alerts.id"), nullable=False),
+    Column("night", Date, nullable=False),  # the latest that had run
+    Column("actor", Text, nullable=False),
+    Column("recorded_at", Instant, nullable=False),
+    Column("until", Date),  # it acknowledges the alert, which is also an event
+    Column("note", Text, nullable=False),
+    Column("ticket", Text, nullable=False),
+    Column("diagnosis", Text),
+    Index("psi_decisions_alert", "alert_id"),
+)
+
+packs = Table(
+    "psi_packs",
+    metadata,
+    Column("id", sa.Integer, primary_key=True),
+    Column("period_start", Date, nullable=False),
+    Column("period_end", Date, nullable=False),
+    Column("version", sa.Integer, nullable=False),
+    Column("figures", sa.JSON, nullable=False),  # what a later version is compared with
+    Column("restated", sa.JSON, nullable=False),  # how it differs from the version before
+    Column("content", sa.LargeBinary, nullable=False),  # the HTML file, gzipped
+    Column("digest", Text, nullable=False),  # the file's SHA-256
+    Column("issued_by", Text, nullable=False),
+    Column("issued_at", Instant, nullable=False),
+    Column("product_version", Text, nullable=False),
+    Index("psi_packs_version", "period_start", "period_end", "version", unique=True),
+)
+
+signatures = Table(
+    "psi_signatures",
+    metadata,
+    Column("id", sa.Integer, primary_key=True),
+    Column("pack_id", ForeignKey("psi_packs.id"), nullable=False),
+    Column("role", Text, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("signed_at", Instant, nullable=False),
+    Column("conclusion", Text, nullable=False),
+    Column("digest", Text, nullable=False),  # of the file that was signed
+    Index("psi_signatures_pack", "pack_id"),
+)
+
 messages = Table(
     "psi_messages",
     metadata,

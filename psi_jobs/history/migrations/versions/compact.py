@@ -13,6 +13,7 @@ from psi_jobs.history.migrations.format_0002 import (
     impact,
     postgresql,
     proofs,
+    review,
     signals,
     views,
 )
@@ -59,6 +60,9 @@ def _upgrade_postgresql(history: History) -> None:
     learnt = ["psi_limits", "psi_outcome_days", "psi_outcome_baselines"]
     postgresql.copy_grants(history, "psi_baselines", learnt)
     postgresql.copy_grants(history, "psi_baselines_id_seq", [f"{name}_id_seq" for name in learnt])
+    reviewed = ["psi_decisions", "psi_packs", "psi_signatures"]
+    postgresql.copy_grants(history, "psi_events", reviewed)
+    postgresql.copy_grants(history, "psi_events_id_seq", [f"{name}_id_seq" for name in reviewed])
 
 
 def _change_tables() -> None:
@@ -93,3 +97,4 @@ def _change_tables() -> None:
     accountability.add_accountability()
     proofs.add_proofs()
     impact.add_impact()
+    review.add_review()
