@@ -35,6 +35,14 @@ class UsageError(PsiError):
         super().__init__(Failure.USAGE, message)
 
 
+class FormError(UsageError):
+    """Mistakes in what someone typed. The site shows each beside its field."""
+
+    def __init__(self, **by_field: str) -> None:
+        super().__init__(" ".join(by_field.values()))
+        self.by_field = by_field
+
+
 def conceal(secret: str | None) -> None:
     """Remember a password, so that `summarise` removes it in any of its spellings."""
     if secret:

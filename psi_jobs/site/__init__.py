@@ -1,0 +1,1 @@
+"""The review site. It reads history, and never the warehouse."""
