@@ -13,15 +13,34 @@ from psi_jobs.config import limits
 from psi_jobs.domain.calendar import DAILY, Calendar
 from psi_jobs.domain.causes import CAUSES_BY_NAME, Pace
 from psi_jobs.domain.periods import DAY, Period
+from psi_jobs.history.codec import json_text
 from psi_jobs.history.database import History, Row
 from psi_jobs.history.problems import key_columns, key_from
 from psi_jobs.history.tables import alerts, events, now
+
+LARGEST_NUMBER = 2**31 - 1  # PostgreSQL refuses to compare an id with more
 
 
 def open_alerts(history: History, model: str | None = None) -> list[Alert]:
     query = alerts.select().where(alerts.c.closed_on.is_(None)).order_by(alerts.c.id)
     query = query if model is None else query.where(alerts.c.model == model)
     return _alerts(history, query)
+
+
+def by_number(history: History, number: int) -> Alert | None:
+    if not 0 < number <= LARGEST_NUMBER:
+        return None
+    return next(iter(_alerts(history, alerts.select().where(alerts.c.id == number))), None)
+
+
+def of_model(
+    history: History, model: str, feature: str | None = None, most: int = 100
+) -> list[Alert]:
+    """Return a model's or a feature's latest alerts, open or closed, newest first."""
+    query = alerts.select().where(alerts.c.model == model)
+    if feature is not None:
+        query = query.where(sa.func.lower(alerts.c.feature) == sa.func.lower(feature))
+    return _alerts(history, query.order_by(alerts.c.id.desc()).limit(most))
 
 
 def stored_book(
@@ -82,6 +101,24 @@ def save(history: History, changed: Iterable[Alert], happened: Iterable[Event]) 
             alert.id = history.insert(alerts, _alert_columns(alert))
     history.run_for_each(alerts.update().where(alerts.c.id == sa.bindparam("alert")), updates)
     history.run_for_each(events.insert(), list(map(_event_columns, happened)))
+
+
+def events_of(history: History, number: int) -> list[LoggedEvent]:
+    """Return what has happened to an alert, oldest first."""
+    return logged(history, events.c.alert_id == number)
+
+
+def changes_of(history: History, model: str, most: int = 100) -> list[LoggedEvent]:
+    """Return the latest changes to a model's monitoring, newest first, but no routine one."""
+    # `Event.is_routine` in SQL. It reads the JSON as text, so a damaged row cannot fail the query.
+    no_statuses = json_text({"statuses": {}})[1:-1]
+    details = sa.func.coalesce(sa.cast(events.c.details, sa.Text), no_statuses)
+    is_routine = (events.c.kind == str(Change.RESTATED)) & details.contains(no_statuses)
+    query = sa.select(events.c.id).where(
+        events.c.model == model, events.c.alert_id.is_(None), ~is_routine
+    )
+    latest = [row.id for row in history.rows(query.order_by(events.c.id.desc()).limit(most))]
+    return logged(history, history.is_among(events.c.id, latest))[::-1]
 
 
 def reported_since(history: History, night: date) -> list[LoggedEvent]:

@@ -26,6 +26,10 @@ def select_record(record: type[NamedTuple], *tables: sa.FromClause) -> sa.Select
     return sa.select(*columns)
 
 
+class LockTaken(Exception):
+    """Another process holds a lock, and the caller chose not to wait."""
+
+
 class History(ABC):
     """An open connection to history. A subclass has what differs for its kind of database."""
 
@@ -122,9 +126,13 @@ class History(ABC):
             self._in_transaction = False
         self.connection.exec_driver_sql("COMMIT")
 
-    def model_lock(self, model: str) -> AbstractContextManager[None]:
+    def model_lock(self, model: str, wait: bool = True) -> AbstractContextManager[None]:
         """Hold this to write a model's baselines, counts, results or alerts."""
-        return self._lock(_lock_key(f"model {model}"))
+        return self._lock(_lock_key(f"model {model}"), wait)
+
+    def decision_lock(self) -> AbstractContextManager[None]:
+        """Hold this to record a decision. Take it last, so that it is never held for long."""
+        return self._lock(_lock_key("decision"))
 
     def mail_lock(self) -> AbstractContextManager[None]:
         """Hold this to queue or send. Whoever needs a model's lock too takes this one first."""
@@ -134,8 +142,8 @@ class History(ABC):
         return self._lock(_lock_key("migration"))
 
     @abstractmethod
-    def _lock(self, key: int) -> AbstractContextManager[None]:
-        """Wait for any other holder. The lock is freed if its holder's process is killed."""
+    def _lock(self, key: int, wait: bool = True) -> AbstractContextManager[None]:
+        """Wait for any other holder, or raise `LockTaken`. A holder that is killed frees it."""
 
     @abstractmethod
     def after_migration(self) -> None:

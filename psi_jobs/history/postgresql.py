@@ -6,7 +6,7 @@ from typing import Any, ClassVar, cast
 
 import sqlalchemy as sa
 
-from psi_jobs.history.database import History, Record
+from psi_jobs.history.database import History, LockTaken, Record
 from psi_jobs.history.tables import metadata
 
 
@@ -60,8 +60,11 @@ class PostgresHistory(History):
         return column == sa.any_(sa.literal(values, sa.ARRAY(column.type)))
 
     @contextmanager
-    def _lock(self, key: int) -> Iterator[None]:
-        self.run(_take_lock(key))
+    def _lock(self, key: int, wait: bool = True) -> Iterator[None]:
+        if wait:
+            self.run(_take_lock(key))
+        elif not self.scalar(sa.text(f"SELECT pg_try_advisory_lock({key})")):
+            raise LockTaken
         self._held.append(key)
         try:
             yield

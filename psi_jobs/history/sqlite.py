@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from psi_jobs.errors import summarise
 from psi_jobs.history.codec import json_text
-from psi_jobs.history.database import History
+from psi_jobs.history.database import History, LockTaken
 
 log = logging.getLogger(__name__)
 BUSY_SECONDS = 600
@@ -34,11 +34,14 @@ class SqliteHistory(History):
         return column.in_(sa.select(listed.c.value))
 
     @contextmanager
-    def _lock(self, key: int) -> Iterator[None]:
+    def _lock(self, key: int, wait: bool = True) -> Iterator[None]:
         folder = Path(f"{self.connection.engine.url.database}.locks")
         folder.mkdir(exist_ok=True)
         with (folder / f"{key:x}").open("a") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise LockTaken from None
             yield
 
     def after_migration(self) -> None:

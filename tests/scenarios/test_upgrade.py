@@ -7,7 +7,10 @@ from hashlib import sha256
 
 import pytest
 
+from psi_jobs.config.load import load_project
+from psi_jobs.history import alerts, decisions
 from psi_jobs.history.migrations.format_0002 import views
+from psi_jobs.history.opening import open_history
 from tests.support import released
 from tests.support.bank import day
 
@@ -69,6 +72,17 @@ def test_every_documented_view_and_table_gives_the_same_answers(old):
     assert old.history("SELECT id FROM psi_days WHERE NOT is_packed") == []
     unconverted = "SELECT feature FROM psi_results WHERE bin_set IS NULL AND bin_counts <> '[]'"
     assert old.history(unconverted) == []
+
+
+def test_each_old_acknowledgement_becomes_a_decision(old):
+    ((actor, night),) = old.history("SELECT actor, night FROM psi_events WHERE until IS NOT NULL")
+    old.write()
+    with open_history(load_project(old.config)) as history:
+        (decision,) = decisions.on_alerts(history, [1])[1]
+        (event,) = (event for event in alerts.events_of(history, 1) if event.until)
+    assert decision.sentence == f"{actor} acknowledged it until {day(30)}: A new product"
+    assert (str(decision.night), decision.recorded_at) == (str(night), event.recorded_at)
+    assert old.history("SELECT count(*) FROM psi_decisions") == [(1,)]
 
 
 def test_the_upgrade_gives_space_back(old):
