@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from psi_jobs.domain.baseline import BaselineSummary
-from psi_jobs.domain.counts import WHOLE, Counts
+from psi_jobs.domain.counts import WHOLE, Counts, only_features
 from psi_jobs.domain.periods import Period
 from psi_jobs.history import codec, tables
 from psi_jobs.history.damage import reading
@@ -64,13 +64,15 @@ def by_id(history: History, ids: Iterable[int]) -> list[DayHeader]:
     return history.records(DayHeader, query.where(tables.day_counts.c.id.in_(list(ids))))
 
 
-def read_counts(history: History, day_id: int) -> Counts:
+def read_counts(history: History, day_id: int, feature: str | None = None) -> Counts:
+    """With a `feature`, leave out the others, which is much quicker."""
     query = select_record(_StoredCounts, tables.day_counts).where(tables.day_counts.c.id == day_id)
     with reading(f"The day in row {day_id} of psi_days", day_id):
         (stored,) = history.records(_StoredCounts, query)
-        if not stored.is_packed:
-            return codec.load_counts(stored.counts)
-        return unpack_counts(history, stored.baseline_id, stored.counts)
+        if stored.is_packed:
+            return unpack_counts(history, stored.baseline_id, stored.counts, feature)
+        counts = codec.load_counts(stored.counts)
+        return counts if feature is None else only_features(counts, [feature])
 
 
 def supersede_damaged(history: History, day_id: int) -> date | None:

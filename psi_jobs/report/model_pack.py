@@ -30,6 +30,8 @@ class SummedDays(NamedTuple):
     rows: int
     results: list[Result]
     alert_volumes: Sequence[AlertVolume] = ()
+    day_ids: Sequence[int] = ()  # the stored days that were added up
+    last_measurement: int = 0  # whose rules judged them
 
     @property
     def whole(self) -> dict[str, Result]:
@@ -168,16 +170,21 @@ class ModelPack:
 
     def heat(self, feature: str, columns: Sequence[Period]) -> list[str]:
         """Return the worst status in each column of a feature's row in the heat map."""
-        days, due = self.daily[feature], self._due
-        cells = []
+        days, cells = self.daily[feature], []
         for column in columns:
-            covered = {self.model.calendar.step(day).end for day in column.days()}
-            status = worst(days[day][0] for day in covered if day in days)
-            is_missed = any(day in due and day not in days for day in covered)
-            is_calm = status in (None, Status.STABLE)
-            cells.append("missed" if is_missed and is_calm else status or "idle")
+            ends, due = self._ends_in(column)
+            status = worst([days[day][0] for day in ends if day in days])
+            is_missed = status in (None, Status.STABLE) and not days.keys() >= due
+            cells.append("missed" if is_missed else status or "idle")
         return cells
 
+    def _ends_in(self, column: Period) -> tuple[set[date], set[date]]:
+        """Return the last day of each step that a column touches, and those that were due."""
+        if column not in self._column_ends:
+            ends = {self.model.calendar.step(day).end for day in column.days()}
+            self._column_ends[column] = ends, ends.intersection(self.due)
+        return self._column_ends[column]
+
     @cached_property
-    def _due(self) -> set[date]:
-        return set(self.due)
+    def _column_ends(self) -> dict[Period, tuple[set[date], set[date]]]:
+        return {}

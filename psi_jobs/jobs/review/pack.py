@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -12,16 +12,13 @@ from psi_jobs.channels import configured_channels
 from psi_jobs.channels.base import Channel
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
-from psi_jobs.domain.counts import WHOLE, Counts, add_counts, only_features
 from psi_jobs.domain.measurement import PROJECT
-from psi_jobs.domain.periods import Period, consecutive, yesterday
+from psi_jobs.domain.periods import Period, yesterday
 from psi_jobs.domain.results import Result, Status
 from psi_jobs.domain.signals import SignalLevel
 from psi_jobs.errors import UsageError
-from psi_jobs.evaluation import evaluate_counts
-from psi_jobs.history import alerts, baselines, days, measurements, outbox, problems, results
+from psi_jobs.history import alerts, baselines, measurements, outbox, problems, results
 from psi_jobs.history.database import History
-from psi_jobs.history.measurements import MeasurementHeader
 from psi_jobs.history.opening import open_history
 from psi_jobs.history.outbox import Addressed
 from psi_jobs.history.tables import now
@@ -31,11 +28,10 @@ from psi_jobs.jobs.notify.folder import ReportsFolder, write_whole
 from psi_jobs.jobs.ownership import open_own_history
 from psi_jobs.jobs.review.models import is_removed, reviewable
 from psi_jobs.jobs.review.outcomes import outcomes_by_month
-from psi_jobs.report.model_pack import ModelPack, SummedDays
+from psi_jobs.jobs.review.sums import model_sums
+from psi_jobs.report.model_pack import ModelPack
 from psi_jobs.report.pack import Pack, pack_notice, render_pack
-from psi_jobs.stats.alert_volumes import alert_volumes
 
-DAYS_AT_ONCE = 31
 LEAST_TREND_PERIODS = 12
 
 
@@ -129,15 +125,20 @@ def _model_pack(project: Project, model: Model, history: History, period: Period
         model, due=model.calendar.ends(period), done=[], parts=[], alerts=[]
     )
     with history.skipping_damage(f"A row of {model.name}"):
-        found = _overview(project, model, history, period)
+        found = _with_sums(project, model, history, period)
         overview = replace(found, worst_nights=_worst_nights(history, found))
         overview = replace(overview, outcomes=outcomes_by_month(history, model.name, period))
-        previous = _overview(project, model, history, period.previous())
+        previous = _with_sums(project, model, history, period.previous())
     return replace(overview, previous=previous)
 
 
-def _overview(project: Project, model: Model, history: History, period: Period) -> ModelPack:
-    """A week or a month belongs to the pack in which it ends."""
+def _with_sums(project: Project, model: Model, history: History, period: Period) -> ModelPack:
+    overview = model_overview(project, model, history, period)
+    return replace(overview, parts=model_sums(history, model, period))
+
+
+def model_overview(project: Project, model: Model, history: History, period: Period) -> ModelPack:
+    """Read what needs no sum of counts. A week or a month belongs where it ends."""
     headers = measurements.headers(history, model.name, period)
     # Nights are due from the first one measured, or from the start if there is none at all.
     began = measurements.first_day(history, model.name) or period.start
@@ -157,7 +158,7 @@ def _overview(project: Project, model: Model, history: History, period: Period) 
         model=model,
         due=due,
         done=[day for day in due if day in headers and headers[day].is_complete],
-        parts=_sums_by_baseline(history, model, headers),
+        parts=[],
         alerts=alerts.seen_during(history, model.name, period),
         daily=daily,
         not_yet_due=[
@@ -199,33 +200,3 @@ def _worst_nights(history: History, overview: ModelPack) -> dict[str, tuple[date
         if measured := measurements.load_day(history, overview.model.name, day, wanted):
             worst_nights |= {result.feature: (day, result) for result in measured.results}
     return worst_nights
-
-
-def _sums_by_baseline(
-    history: History, model: Model, headers: Mapping[date, MeasurementHeader]
-) -> list[SummedDays]:
-    """Counts on different bins do not add up, so there is one sum for each baseline used."""
-    by_baseline: dict[int, list[MeasurementHeader]] = defaultdict(list)
-    for header in headers.values():
-        if header.row_count and header.baseline_id:
-            by_baseline[header.baseline_id].append(header)
-    parts = []
-    for baseline_id, measured in by_baseline.items():
-        baseline = baselines.by_id(history, baseline_id)
-        first_day = model.calendar.step(min(headers)).start
-        covered = {day for header in measured for day in header.period.days() if day >= first_day}
-        total: Counts = {}
-        scores: dict[date, Counts] = {}
-        score = list(filter(model.is_score, baseline.features))
-        for part in consecutive(covered, DAYS_AT_ONCE):
-            ids = [header.id for header in days.during(history, baseline, part).values()]
-            stored = days.read_many(history, ids)
-            total = add_counts([total, *stored.values()])
-            scores |= {day: only_features({WHOLE: of[WHOLE]}, score) for day, of in stored.items()}
-        last = measurements.load(history, measured[-1], results.of_whole_population(), False)
-        rules = {result.feature: result.rules for result in last.results}
-        period = Period(model.calendar.step(measured[0].period_end).start, measured[-1].period_end)
-        judged = evaluate_counts(baseline, total, rules)
-        volumes = alert_volumes(baseline, model.score, model.calendar, scores)
-        parts.append(SummedDays(baseline, period, total[WHOLE].rows, judged, volumes))
-    return parts

@@ -11,7 +11,6 @@ from psi_jobs.domain.counts import (
     add_counts,
     counts_of,
     has_segments,
-    only_features,
 )
 from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.domain.results import Result, Status, Verdict
@@ -61,5 +60,5 @@ def _read(history: History, day_ids: Iterable[int], result: Result) -> list[Coun
         is_counted = bool(counts[WHOLE].features) and (has_segments(counts) or not result.segment)
         return is_counted or not counts[WHOLE].rows
 
-    read = (only_features(days.read_counts(history, one), [result.feature]) for one in day_ids)
+    read = (days.read_counts(history, one, result.feature) for one in day_ids)
     return list(filter(serves, read))
