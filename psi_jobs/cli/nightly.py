@@ -83,8 +83,11 @@ def backfill(
 
     project = project_from(config)
     mode = job.Mode.RESTATE if restate else job.Mode.RECOUNT if recount else job.Mode.FILL
-    outcomes = job.backfill(project, project.select(model), Period(start, end), mode)
-    counts = "Days measured", "Already there", "Incomplete", "Critical", "Warning"
+    models = project.select(model)
+    outcomes = job.backfill(project, models, Period(start, end), mode)
+    nouns = {one.calendar.noun for one in models}
+    noun = nouns.pop() if len(nouns) == 1 else "period"
+    counts = f"{noun.capitalize()}s measured", "Already there", "Incomplete", "Critical", "Warning"
     rows = [
         (o.model, o.measured, o.already_there, o.incomplete, *(o.statuses[s] for s in BREACHES))
         for o in outcomes

@@ -173,6 +173,15 @@ def test_a_backfill_and_a_pack_count_in_months(monthly):
     assert "alert" in monthly.cli("replay", "--warning", "0.2").out.lower()
 
 
+def test_a_backfill_says_what_it_counts(monthly):
+    monthly.load(FEB)
+    monthly.add_model("daily", cadence="daily")
+    backfill = "backfill", "--start", day(FEB), "--end", day(FEB)
+    assert "Months measured" in monthly.cli(*backfill, "--model", "txn").out
+    assert "Days measured" in monthly.cli(*backfill, "--model", "daily").out
+    assert "Periods measured" in monthly.cli(*backfill).out
+
+
 def test_an_old_night_in_a_month_that_is_done_reads_nothing(monthly, queries):
     for number in (FEB, MAR):
         monthly.night(number)
