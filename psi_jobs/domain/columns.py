@@ -1,4 +1,4 @@
-"""The types of a warehouse's columns."""
+"""The types of a warehouse's columns, and how text spells a boolean."""
 
 from enum import StrEnum
 
@@ -43,4 +43,10 @@ class ColumnType(StrEnum):
 _NUMBERS = {
     *(ColumnType.INTEGER, ColumnType.REAL, ColumnType.DOUBLE),
     *(ColumnType.MONEY, ColumnType.DURATION, ColumnType.NUMERIC_TEXT),
+}
+
+# The usual spellings of yes and no, in lower case.
+TRUTH_BY_SPELLING = {
+    **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), True),
+    **dict.fromkeys(("no", "n", "false", "f", "0", "0.0"), False),
 }

@@ -5,6 +5,7 @@ from datetime import date
 import numpy as np
 
 from psi_jobs.domain.baseline import Feature
+from psi_jobs.domain.columns import TRUTH_BY_SPELLING
 from psi_jobs.domain.outcomes import UNDATED, OutcomeCounts
 from psi_jobs.domain.periods import Period, consecutive
 from psi_jobs.domain.problems import Failure
@@ -15,8 +16,7 @@ from psi_jobs.warehouse.source import Source
 
 _YES, _NO, _UNKNOWN, _UNREADABLE = range(4)
 SPELLINGS = {
-    **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), _YES),
-    **dict.fromkeys(("no", "n", "false", "f", "0", "0.0"), _NO),
+    **{text: _YES if is_yes else _NO for text, is_yes in TRUTH_BY_SPELLING.items()},
     **dict.fromkeys(("", "null", "\\n", "na", "n/a", "nan"), _UNKNOWN),
 }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from psi_jobs.domain.columns import ColumnType
+from psi_jobs.domain.columns import TRUTH_BY_SPELLING, ColumnType
 from psi_jobs.domain.counts import LevelCounts
 from psi_jobs.domain.level_bins import ListedBin
 from psi_jobs.jobs.baseline.documented.lines import Line
@@ -12,10 +12,7 @@ from psi_jobs.screening.withholding import is_stand_in
 from psi_jobs.stats.levels import fingerprint, is_shortened, level_label, number_level
 
 NAMED_LEVELS = 5  # in a group's label
-_TRUTHS = {
-    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), "true"),
-    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), "false"),
-}
+_TRUTHS = {text: "true" if is_yes else "false" for text, is_yes in TRUTH_BY_SPELLING.items()}
 _KEY_OF_OTHER = fingerprint("\0every other level")
 
 
