@@ -7,19 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from psi_jobs.domain.periods import Period
+from psi_jobs.domain.periods import FIRST_DAY, LAST_DAY, Period, read_day
 
 if TYPE_CHECKING:
     from psi_jobs.config.project import Project
 
-FIRST_DAY, LAST_DAY = date(1900, 1, 1), date(2999, 12, 31)
-
 
 def parse_day(text: str) -> date:
     try:
-        day = date.fromisoformat(text)
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is not a date. Write it as YYYY-MM-DD.") from None
+        day = read_day(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
     if not FIRST_DAY <= day <= LAST_DAY:
         raise typer.BadParameter(f"{text} is not between {FIRST_DAY} and {LAST_DAY}.")
     return day

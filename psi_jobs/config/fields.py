@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from psi_jobs.config.secrets import SECRET_KEYS
+from psi_jobs.domain.periods import read_day
 from psi_jobs.phrases import closest, listing, suggestion
 
 T = TypeVar("T")
@@ -58,13 +59,8 @@ def _may_be_a_password(key: str, known: Sequence[str]) -> bool:
     return bool(secrets) and (any(name in key for name in secrets) or not closest(key, known, 0.8))
 
 
-def parse_day(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    try:
-        return date.fromisoformat(value.strip())
-    except ValueError:
-        raise ValueError(f"{value!r} is not a date. Write it as YYYY-MM-DD.") from None
+def _day(value: Any) -> Any:
+    return read_day(value) if isinstance(value, str) else value
 
 
 def _as_list(value: Any) -> Any:
@@ -110,7 +106,7 @@ def _idle_day(value: str) -> str:
         if value.lower() in (weekday, weekday[:3]):
             return weekday
     try:
-        return str(parse_day(value))
+        return str(read_day(value))
     except ValueError:
         raise ValueError(f"{value!r} is neither a weekday nor a YYYY-MM-DD date.") from None
 
@@ -123,7 +119,7 @@ def _web_address(value: str) -> str:
 
 Many = Annotated[list[T], BeforeValidator(_as_list)]
 Name = Annotated[str, Field(min_length=1, max_length=500)]
-IsoDate = Annotated[date, BeforeValidator(parse_day)]
+IsoDate = Annotated[date, BeforeValidator(_day)]
 Address = Annotated[str, AfterValidator(_address)]
 Addresses = Annotated[list[Address], BeforeValidator(_split_addresses)]
 Zone = Annotated[str, AfterValidator(check_zone)]

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from psi_jobs.config.fields import parse_day
+from psi_jobs.domain.periods import read_day
 
 _PLACE = re.compile(r"[A-Za-z]{2,3}(-\w{1,3})?")
 
@@ -18,7 +18,7 @@ def _holiday(value: str) -> str:
     value = value.strip()
     if not _PLACE.fullmatch(value):
         try:
-            return str(parse_day(value))
+            return str(read_day(value))
         except ValueError:
             message = "is neither a country's code, such as GB or GB-SCT, nor a YYYY-MM-DD date."
             raise ValueError(f"{value!r} {message}") from None

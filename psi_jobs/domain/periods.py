@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 DAY = timedelta(days=1)
+FIRST_DAY, LAST_DAY = date(1900, 1, 1), date(2999, 12, 31)  # of those that a user may ask for
+FIRST_PLAUSIBLE_DAY = date(1981, 1, 1)  # for no time, systems fill in 1900, 1970 or 1980
 
 Cadence = Literal["daily", "weekly", "monthly"]
 
@@ -43,6 +45,14 @@ class Period(NamedTuple):
 
     def __str__(self) -> str:
         return str(self.end) if self.length == 1 else f"{self.start} to {self.end}"
+
+
+def read_day(text: str) -> date:
+    """Read a date that someone typed. The ValueError's message is fit to show them."""
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        raise ValueError(f"{text!r} is not a date. Write it as YYYY-MM-DD.") from None
 
 
 def consecutive(days: Iterable[date], longest: int) -> list[Period]:

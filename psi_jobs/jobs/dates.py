@@ -3,14 +3,11 @@
 from datetime import date
 
 from psi_jobs.config import limits
-from psi_jobs.config.fields import parse_day
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import RuntimeSettings
-from psi_jobs.domain.periods import Period, yesterday
+from psi_jobs.domain.periods import FIRST_DAY, Period, read_day, yesterday
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, UsageError
-
-FIRST_YEAR = 1900
 
 
 def refuse_unfinished(settings: RuntimeSettings, day: date) -> None:
@@ -24,8 +21,8 @@ def refuse_unfinished(settings: RuntimeSettings, day: date) -> None:
 
 
 def refuse_bad_range(period: Period) -> None:
-    if period.start.year < FIRST_YEAR:
-        raise UsageError(f"{period.start} is before {FIRST_YEAR}.")
+    if period.start < FIRST_DAY:
+        raise UsageError(f"{period.start} is before {FIRST_DAY.year}.")
     if period.length < 1:
         raise UsageError(f"The end, {period.end}, is before the start, {period.start}.")
     if period.length > limits.RANGE_DAYS:
@@ -62,7 +59,6 @@ def parse_month(text: str) -> Period:
 
 def parse_date(text: str) -> date:
     try:
-        day: date = parse_day(text)
+        return read_day(text)
     except ValueError as error:
         raise UsageError(str(error)) from None
-    return day

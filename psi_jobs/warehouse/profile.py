@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from psi_jobs.domain.columns import ColumnType
-from psi_jobs.domain.periods import Period
+from psi_jobs.domain.periods import FIRST_PLAUSIBLE_DAY, Period
 from psi_jobs.warehouse.count_levels import RowsByLevel
 from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.sql import column
 
 SAMPLE_VALUES = 1_000_000
 SAMPLE_ROWS = 20_000
-_LIKELY_DAYS = Period(date(1981, 1, 1), date(2099, 12, 31))  # without fillers such as 0 or 99991231
+# Without fillers such as 0 or 99991231.
+_LIKELY_DAYS = Period(FIRST_PLAUSIBLE_DAY, date(2099, 12, 31))
 
 
 class LevelProfile(NamedTuple):

@@ -15,7 +15,7 @@ from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.columns import ColumnType
 from psi_jobs.domain.counts import WHOLE, Counts, SegmentCounts, agrees_with, has_segments
 from psi_jobs.domain.names import find_name
-from psi_jobs.domain.periods import DAY, Period, consecutive
+from psi_jobs.domain.periods import DAY, FIRST_PLAUSIBLE_DAY, Period, consecutive
 from psi_jobs.domain.problems import AlertKey, Failure, Gap, Problem
 from psi_jobs.errors import PsiError
 from psi_jobs.history import codec
@@ -27,7 +27,6 @@ from psi_jobs.warehouse.wanted import Counting
 
 log = logging.getLogger(__name__)
 
-FIRST_PLAUSIBLE_DAY = date(1981, 1, 1)  # systems fill in 1900, 1970 or 1980
 PLAUSIBLE_DAYS_AHEAD = 366
 
 
