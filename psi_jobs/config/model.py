@@ -132,6 +132,11 @@ class Model(Rows, Monitoring):
                 yield (key, name), name
 
     @property
+    def required_features(self) -> list[str]:
+        """The named features that a baseline must have. An importance requires nothing."""
+        return [name for key, name in self.named_features() if key[0] != "importance"]
+
+    @property
     def side_columns(self) -> dict[str, str]:
         """The columns that say something about a case and are never features, by their keys."""
         named = {"weight": self.weight, "outcome": self.outcome and self.outcome.column}
@@ -152,9 +157,8 @@ class Model(Rows, Monitoring):
         return find_name(column, self.show_values) is not None
 
     def asks_for(self, column: str) -> bool:
-        """Say whether the configuration names it as a feature. An importance is not enough."""
-        named = [name for key, name in self.named_features() if key[0] != "importance"]
-        return self.shows_values_of(column) or find_name(column, named) is not None
+        """Say whether the configuration requires it as a feature, or shows its values."""
+        return self.shows_values_of(column) or find_name(column, self.required_features) is not None
 
     def is_score(self, feature: str) -> bool:
         return self.score is not None and self.score.casefold() == feature.casefold()

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
+from psi_jobs.domain.level_bins import USUAL_LEVELS
 from psi_jobs.screening import column_names as names
 from psi_jobs.screening.person_names import are_names, is_a_single_name, is_country
-from psi_jobs.stats.levels import rows_for_a_bin
 
 MOST_ORDINARY_LEVELS = 1_000  # there are fewer countries, and fewer merchant categories
 MOST_LEVELS_OF_A_CODE = 3_000  # if the column is named like one, such as `city`
@@ -56,7 +56,7 @@ def holds_people(name: str, levels: Mapping[str, int], rows: int) -> bool:
         return rows > 0 or names.names_a_holder(name)
     if names.names_a_holder(name) and not _are_kinds(list(levels)):
         return True
-    least = rows_for_a_bin(rows)
+    least = USUAL_LEVELS.rows_for_a_bin(rows)
     common = [level for level, count in levels.items() if count >= least]
     some = list(levels)[:: max(1, len(levels) // MOST_ORDINARY_LEVELS)]
     return (

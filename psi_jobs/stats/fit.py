@@ -27,7 +27,7 @@ def fit_bins(
     The bins carry `closed` and `round`. Count rows against `precision.thresholds(bins)`.
     """
     specials, precision = binning.special_values, precision.with_rounding(binning.rounding)
-    values = ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
+    values = finite_part(ordered)
     for special in specials:
         first, after = values.searchsorted(precision.bounds(special))
         values = np.concatenate([values[:first], values[after:]])
@@ -67,6 +67,11 @@ def fit_bins(
         origin="stated" if is_stated else "fitted",
         masses=_masses(values, binning.edges, precision) if is_stated and len(values) else (),
     )
+
+
+def finite_part(ordered: Values) -> Values:
+    """Cut the infinities and NaN off the ends of sorted values."""
+    return ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
 
 
 def _masses(values: Values, edges: tuple[float, ...], precision: Precision) -> tuple[float, ...]:

@@ -26,11 +26,6 @@ def fingerprint(level: str) -> str:
     return sha256(level.encode(errors="replace")).hexdigest()[:16]
 
 
-def rows_for_a_bin(rows: int) -> int:
-    """Return how many of these rows a level needs to have a bin, by default."""
-    return USUAL_LEVELS.rows_for_a_bin(rows)
-
-
 def level_label(level: str) -> str:
     """Return the level as it is shown: in quotes if it could pass for our own bins, or nothing."""
     text = shortened(level)

@@ -121,6 +121,12 @@ def _cells(source: Source, cuts: Sequence[float]) -> list[int]:
     return [int(count) for counts in cells.values() for count in counts[1:]]
 
 
+def _rows_by_level(source: Source, holds: ColumnType) -> dict[str | None, int]:
+    grouping = Grouping(source, None, False, ())
+    (by_group,) = count_levels(grouping, {_column_of(source): holds}).values()
+    return dict(by_group[0,].levels)
+
+
 def _column_of(source: Source) -> str:
     return source.find(COLUMN, "features")
 
@@ -142,9 +148,7 @@ def _singles(source: Source) -> Iterator[str]:
 
 
 def _levels(source: Source) -> Iterator[str]:
-    grouping = Grouping(source, None, False, ())
-    (by_group,) = count_levels(grouping, {_column_of(source): ColumnType.TEXT}).values()
-    return _unless_equal("counted", dict(by_group[0,].levels), dict(Counter(LEVELS)))
+    return _unless_equal("counted", _rows_by_level(source, ColumnType.TEXT), dict(Counter(LEVELS)))
 
 
 def _weights(source: Source) -> Iterator[str]:
@@ -152,10 +156,8 @@ def _weights(source: Source) -> Iterator[str]:
     cuts = (2.0, 2.0**25)
     expected = np.bincount(np.searchsorted(cuts, WEIGHTS), WEIGHTS).astype(np.int64).tolist()
     yield from _unless_equal("counted", _cells(source, cuts), [*expected, 0])
-    grouping = Grouping(source, None, False, ())
-    (by_group,) = count_levels(grouping, {_column_of(source): ColumnType.INTEGER}).values()
     levels = {str(weight): weight * WEIGHTS.count(weight) for weight in WEIGHTS if weight}
-    yield from _unless_equal("counted", dict(by_group[0,].levels), levels)
+    yield from _unless_equal("counted", _rows_by_level(source, ColumnType.INTEGER), levels)
 
 
 def _instants() -> list[datetime]:

@@ -80,9 +80,8 @@ def reasons_to_refit(project: Project, model: Model, baseline: Baseline) -> list
         for name, holds in baseline.unmonitored.items()
         if holds is ColumnType.FORMATTED_TEXT and not model.binning_of(name).kind
     ]
-    named = [name for key, name in model.named_features() if key[0] != "importance"]
     identifiers = [n for n, holds in baseline.unmonitored.items() if holds is ColumnType.IDENTIFIER]
-    named += filter(model.shows_values_of, identifiers)
+    named = [*model.required_features, *filter(model.shows_values_of, identifiers)]
     accounted_for = {*kept, *unreadable}
     asked_for = [
         name for name in named if model.monitors(name) and not find_name(name, accounted_for)

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
-import numpy as np
-
 from psi_jobs.config.model import Model
 from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.bins import Cells
@@ -23,7 +21,7 @@ from psi_jobs.phrases import listing, plural
 from psi_jobs.screening.people import Numbers, judge_numbers
 from psi_jobs.screening.withholding import with_round_edges
 from psi_jobs.stats.cells import count_sorted
-from psi_jobs.stats.fit import Values, fit_bins
+from psi_jobs.stats.fit import Values, finite_part, fit_bins
 from psi_jobs.warehouse.census import Census, take_census
 from psi_jobs.warehouse.sampling import Sample, each_sample
 from psi_jobs.warehouse.wanted import Counting
@@ -141,7 +139,7 @@ def _fit_numeric(
 
 
 def _some_distinct(ordered: Values) -> list[float]:
-    finite = ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
+    finite = finite_part(ordered)
     return sorted(set(finite[:: max(1, len(finite) // SCREENED_VALUES)].tolist()))
 
 

@@ -17,7 +17,7 @@ from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.counts import WHOLE, Counts, SegmentCounts
 from psi_jobs.domain.periods import Period
 from psi_jobs.domain.signals import MONTH_DAYS
-from psi_jobs.domain.usual import LearntFrom
+from psi_jobs.domain.usual import LEAST_DAYS, LearntFrom
 from psi_jobs.evaluation import evaluate_period, monitored_rules
 from psi_jobs.learning import learn_usual
 from psi_jobs.phrases import listing, plural, psi_text
@@ -33,8 +33,8 @@ def without_days(model: Model) -> str:
     """Say what to expect of a baseline that cannot be rehearsed."""
     until = f" until {MONTH_DAYS} days with rows show what is usual"
     return (
-        "The baseline has no dates, under 7 days with rows, or rows that have changed since it was "
-        "fitted, so it cannot be tried. "
+        f"The baseline has no dates, under {LEAST_DAYS} days with rows, or rows that have changed "
+        "since it was fitted, so it cannot be tried. "
         f"Every breach will alert{'' if model.cadence == 'monthly' else until}."
     )
 
