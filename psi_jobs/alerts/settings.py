@@ -169,7 +169,9 @@ def _edits_of_readers(before: Settings, after: Settings) -> Iterator[Edit]:
         if sentence:
             changes: Changes = {f"{channel}.readers": (old, new)}
             former = {channel: removed} if removed else None
-            yield Edit(sentence, changes, not removed, may_silence=False, former_readers=former)
+            yield Edit(
+                sentence, changes, is_harmless=not removed, may_silence=False, former_readers=former
+            )
 
 
 def _absent_from(others: list[str], readers: list[str]) -> list[str]:

@@ -73,10 +73,12 @@ class WatchedShare:
         band = self.usual and self.usual.week
         is_whole_week = period.length < WEEK_DAYS and kept == days
         if is_whole_week and self.is_beyond_chance(week) and _is_outside(band, week):
-            return MovedShare(week, days, True, pool=WEEK_DAYS, remark=_remark(band, WEEK_DAYS))
+            return MovedShare(
+                week, days, is_certain=True, pool=WEEK_DAYS, remark=_remark(band, WEEK_DAYS)
+            )
         month, kept = self._pool(pooled_days(period, basis, MONTH_DAYS))
         if month.rows and self.has_moved(month) and self.is_beyond_chance(month):
-            return MovedShare(month, kept, True, pool=MONTH_DAYS)
+            return MovedShare(month, kept, is_certain=True, pool=MONTH_DAYS)
         return None
 
     def _pool(self, days: Sequence[date]) -> tuple[Share, list[date]]:

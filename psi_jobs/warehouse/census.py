@@ -79,7 +79,7 @@ def take_census(
 
     def read() -> Census:
         census = Census(source, period, found)
-        whole = Grouping(source, period, False, found)
+        whole = Grouping(source, period, found)
         groups = _groups_in_first_rows(whole) if found and categorical else 1
         if period is None or period.length == 1:
             cells, levels = tally(whole, categorical.values())
@@ -118,7 +118,7 @@ def _count_days(
         del daily[name], distinct[name], held[name]
 
     for part in consecutive(period.days(), days_a_scan):
-        grouping = Grouping(census.source, part, True, census.segments)
+        grouping = Grouping(census.source, part, census.segments, by_day=True)
         cells, levels = tally(grouping, [features[name] for name in daily])
         census.rows |= dated(rows_by_group(cells), part)
         if len(undated(census.rows)) > limits.SEGMENT_COMBINATIONS:

@@ -26,10 +26,11 @@ def count_outcomes(
 ) -> dict[date, OutcomeCounts]:
     """Count each day of the period. With no period, all the rows are one day, `UNDATED`."""
     if period is None:
-        return {UNDATED: _count(Grouping(source, None, False, [column]), score)[0]}
+        return {UNDATED: _count(Grouping(source, None, [column]), score)[0]}
     days: dict[date, OutcomeCounts] = {}
     for part in consecutive(period.days(), DAYS_A_SCAN):
-        days |= zip(part.days(), _count(Grouping(source, part, True, [column]), score), strict=True)
+        counted = _count(Grouping(source, part, [column], by_day=True), score)
+        days |= zip(part.days(), counted, strict=True)
     return days
 
 

@@ -50,7 +50,7 @@ def days_that_fit(results_a_day: int) -> int:
 
 
 def rows_by_day(source: Source, period: Period) -> dict[date, int]:
-    rows = rows_by_group(count_columns(Grouping(source, period, True, ()), []))
+    rows = rows_by_group(count_columns(Grouping(source, period, by_day=True), []))
     return {day: rows.get((number,), 0) for number, day in enumerate(period.days())}
 
 
@@ -82,9 +82,8 @@ def count_rows(source: Source, period: Period | None) -> int:
 
 
 def _count(source: Source, counting: Counting, period: Period | None, by_day: bool) -> list[Counts]:
-    grouping = Grouping(
-        source, period, by_day, [source.find(s, "segments") for s in counting.segments]
-    )
+    segments = [source.find(name, "segments") for name in counting.segments]
+    grouping = Grouping(source, period, segments, by_day=by_day)
     found = counts_by_day(counting, tally(grouping, counting.features.values()))
     return [found.get(day) or {WHOLE: SegmentCounts()} for day in range(grouping.days)]
 

@@ -59,7 +59,12 @@ class Grouping:
     """The rows of one scan, and the keys that split them into groups."""
 
     def __init__(
-        self, source: Source, period: Period | None, by_day: bool, segments: Sequence[str]
+        self,
+        source: Source,
+        period: Period | None,
+        segments: Sequence[str] = (),
+        *,
+        by_day: bool = False,
     ) -> None:
         self.source, self.period, self.segments = source, period, segments
         self.days = period.length if period and by_day else 1

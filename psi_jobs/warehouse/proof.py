@@ -116,13 +116,13 @@ def _differences(warehouse: Warehouse, case: Case) -> list[str]:
 
 
 def _cells(source: Source, cuts: Sequence[float]) -> list[int]:
-    grouping = Grouping(source, None, False, ())
+    grouping = Grouping(source, None)
     cells = source.count_numbers(grouping, [NumericColumn(_column_of(source), cuts)])
     return [int(count) for counts in cells.values() for count in counts[1:]]
 
 
 def _rows_by_level(source: Source, holds: ColumnType) -> dict[str | None, int]:
-    grouping = Grouping(source, None, False, ())
+    grouping = Grouping(source, None)
     (by_group,) = count_levels(grouping, {_column_of(source): holds}).values()
     return dict(by_group[0,].levels)
 

@@ -138,7 +138,7 @@ def test_whole_weights_of_any_type_count_and_no_other_does(each):
         with model_source(project, project.models[0]) as source:
 
             def rows_on(when, feature, source=source):
-                grouping = Grouping(source, Period(day(when), day(when)), True, ())
+                grouping = Grouping(source, Period(day(when), day(when)), by_day=True)
                 return tally(grouping, [feature]).cells[0,][0]
 
             assert rows_on(0, number) == rows_on(0, level) == 7

@@ -106,8 +106,9 @@ def _as_frozen(model: Model, latest: Baseline, unfit: set[str], message: str) ->
     if not any(map(model.monitors, kept.features)):
         raise PsiError(Failure.BASELINE, message)
     if not unfit:
-        return Choice(latest, None, problem)
-    return Choice(kept, f"Left out until it is refitted: {listing(sorted(unfit))}.", problem, False)
+        return Choice(latest, problem=problem)
+    reason = f"Left out until it is refitted: {listing(sorted(unfit))}."
+    return Choice(kept, reason, problem, is_as_stored=False)
 
 
 def _readable(history: History, ids: list[int]) -> Iterator[Baseline]:

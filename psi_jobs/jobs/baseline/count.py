@@ -52,7 +52,7 @@ def _count_as_one(census: Census, counting: Counting) -> GroupCells:
     numeric = [feature for feature in counting.features.values() if feature.bins]
     if not numeric:
         return census.whole.cells
-    grouping = Grouping(census.source, census.period, False, census.segments)
+    grouping = Grouping(census.source, census.period, census.segments)
     return dated(tally(grouping, numeric).cells, None)
 
 
@@ -68,7 +68,7 @@ def _count_by_day(
     days: dict[date, Counts] = {}
     days_a_scan = days_that_fit(len(counting.baseline) * len(counting.features))
     for part in consecutive(census.period.days(), days_a_scan):
-        found = tally(Grouping(census.source, part, True, census.segments), uncounted)
+        found = tally(Grouping(census.source, part, census.segments, by_day=True), uncounted)
         cells = dated(found.cells, part)
         if any(census.rows.get(group) != rows for group, rows in rows_by_group(cells).items()):
             raise TornRead

@@ -35,7 +35,7 @@ def measure_as_then(
     if basis and basis.limits_id:
         limits = usual.load(history, usual.header_by_id(history, basis.limits_id))
     baseline = replace(counted.baseline, usual=limits)
-    stored = measurements.load(history, header, results.of_whole_population(), False)
+    stored = measurements.load(history, header, results.of_whole_population(), with_bins=False)
     then = _model_then(history, model, header, stored.results, basis)
     # A column that has gone since was there on that day.
     new_days = then.calendar.step(header.period_end).days()

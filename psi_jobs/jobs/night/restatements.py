@@ -38,7 +38,7 @@ def restatement(
     details = {"replaced": old.id, "statuses": statuses}
     level = Severity.CRITICAL if is_news else None
     return Event(
-        new.model, night, Change.RESTATED, reason, None, level, day=new.day, details=details
+        new.model, night, Change.RESTATED, reason, level=level, day=new.day, details=details
     )
 
 

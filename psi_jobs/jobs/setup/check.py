@@ -125,7 +125,7 @@ def _frozen_baseline(
                 found = stored_format(history)
         if not found:
             return None, {}
-        choice = choose_baseline(project, model, history, live, day, found == REVISION)
+        choice = choose_baseline(project, model, history, live, day, has_limits=found == REVISION)
         if choice.problem:
             raise PsiError(choice.problem.key.kind, choice.problem.message)
         if choice.baseline and found == REVISION:

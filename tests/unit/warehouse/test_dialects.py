@@ -73,7 +73,7 @@ def every_query(name, time_type, query, weight):
     long = source_for(name, time_type, layout, query, weight)
     for source in (wide, long):
         for segments in ([], ["Name", "Flag"]):
-            grouping = Grouping(source, PERIOD, True, segments)
+            grouping = Grouping(source, PERIOD, segments, by_day=True)
             yield from (query for query, _ in plan_queries(grouping, counted))
             yield plan_level_query(grouping, LEVELS)
         yield plan_span_query(source, [AMOUNT], PERIOD)
@@ -82,7 +82,7 @@ def every_query(name, time_type, query, weight):
         yield plan_outside_query(source, PERIOD)
     yield wide.select(PERIOD, wide.number("Name"))
     yield no_rows_of(wide.relation, sa.text("*"))
-    yield plan_slot_query(Grouping(long, PERIOD, True, []), counted)
+    yield plan_slot_query(Grouping(long, PERIOD, by_day=True), counted)
 
 
 def family(expression):
@@ -169,7 +169,7 @@ def test_resolving_notices_a_wrong_name_or_type(wrong):
 @pytest.mark.parametrize("name", ENGINES)
 def test_queries_split_at_the_engines_limit(name):
     source, features = source_for(name), [NumericColumn("Amount", AMOUNT.bins.cuts)] * 200
-    plans = plan_queries(Grouping(source, PERIOD, True, ["Name"]), features)
+    plans = plan_queries(Grouping(source, PERIOD, ["Name"], by_day=True), features)
     assert sum(len(features) for _, features in plans) == 200
     assert 900 < max(len(query.selected_columns) for query, _ in plans) <= 1_000
 
