@@ -11,9 +11,9 @@ def percent(share: float) -> str:
         return "under 0.01%"
     if 99.9 < value < 100:
         return "over 99.9%"
-    return (
-        f"{value:.0f}%" if 10 <= value <= 99 or value == 100 else f"{value:.{2 + (value > 99)}g}%"
-    )
+    if 10 <= value <= 99 or value == 100:
+        return f"{value:.0f}%"
+    return f"{value:.3g}%" if value > 99 else f"{value:.2g}%"
 
 
 def moved(before: float, after: float) -> str:

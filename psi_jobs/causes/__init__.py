@@ -16,9 +16,8 @@ def with_likely_causes(
     """Return the results, with a likely cause on each breach."""
     breaches = {at: result for at, result in enumerate(results) if result.verdict.status.is_breach}
     explained = list(results)
-    for at, lead in zip(
-        breaches, likely_causes(baseline, current, list(breaches.values())), strict=True
-    ):
+    leads = likely_causes(baseline, current, list(breaches.values()))
+    for at, lead in zip(breaches, leads, strict=True):
         explained[at] = results[at]._replace(lead=lead)
     return explained
 

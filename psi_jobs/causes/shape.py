@@ -75,10 +75,8 @@ def cause_from_shape(baseline: Baseline, current: Counts, breach: Result) -> Lik
 
 
 def _is_group(baseline: Baseline, breach: Result, row: Bin) -> bool:
-    counts, listed = (
-        counts_of(baseline.counts, breach.feature),
-        baseline.features[breach.feature].listed,
-    )
+    counts = counts_of(baseline.counts, breach.feature)
+    listed = baseline.features[breach.feature].listed
     return isinstance(counts, LevelCounts) and any(
         counts.names[one.key] == row.label and not one.is_one_value for one in listed or ()
     )

@@ -32,9 +32,8 @@ def find_problems(evidence: Evidence) -> Iterator[Problem]:
         if not (isinstance(before, LevelCounts) and isinstance(after, LevelCounts)):
             continue
         rules, expected = evidence.model.rules(feature.name), expected_share(before)
-        if not has_risen(
-            expected, tonight := pooled_new_share(before, after, feature.levels), rules
-        ):
+        tonight = pooled_new_share(before, after, feature.levels)
+        if not has_risen(expected, tonight, rules):
             continue
         alpha = adjusted_alpha(rules.significance, len(evidence.features))
         watched = WatchedShare(

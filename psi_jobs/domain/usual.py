@@ -63,8 +63,4 @@ class Usual:
     id: int | None = None  # history gives it one
 
     def of(self, feature: str, segment: str) -> UsualPsi:
-        return (
-            self.psi[segment].get(feature, NOTHING_LEARNT)
-            if segment in self.psi
-            else NOTHING_LEARNT
-        )
+        return self.psi.get(segment, {}).get(feature, NOTHING_LEARNT)

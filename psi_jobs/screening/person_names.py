@@ -26,9 +26,8 @@ class _Lexicon(NamedTuple):
 def are_names(values: Collection[str]) -> bool:
     """Say whether most of some distinct values are names."""
     phrases = [value for value in values if _could_be_a_full_name(value)]
-    if 2 * len(phrases) >= len(values) and sum(map(_is_like_a_name, phrases)) >= max(
-        2, len(values) / 2
-    ):
+    half = len(values) / 2
+    if len(phrases) >= half and sum(map(_is_like_a_name, phrases)) >= max(2, half):
         return True
     words = [
         value
@@ -44,10 +43,11 @@ def is_surely_a_name(value: str) -> bool:
     """Say whether one value, by itself, is a given name and a family name."""
     if not _could_be_a_full_name(value) or is_country(value):
         return False
-    lexicon, (first, *_, last) = _lexicon(), 2 * _words(value)
+    lexicon = _lexicon()
     if _UNSPACED.fullmatch(value):
         return len(value) <= 4 and value.startswith(lexicon.unspaced_family)
-    orders = (first, last), (last, first)
+    words = _words(value)
+    orders = (words[0], words[-1]), (words[-1], words[0])
     return any(given in lexicon.given and family in lexicon.family for given, family in orders)
 
 

@@ -151,10 +151,9 @@ def _blind_spot(
     if all(counts[at] >= NEARLY_ALL_RARE * sum(counts) for counts in sides):
         return NEARLY_ALL_POOLED
     expected, found = expected_share(baseline), pooled_new_share(baseline, current, levels)
-    is_new = has_risen(expected, found, rules) and shares_differ(
-        expected, found, rules.significance
-    )
-    return NEW_LEVELS_POOLED if is_new else None
+    if has_risen(expected, found, rules) and shares_differ(expected, found, rules.significance):
+        return NEW_LEVELS_POOLED
+    return None
 
 
 def status_of(psi: float, bound: float | None, note: str | None, rules: Rules) -> Status:

@@ -119,9 +119,8 @@ def _runs(
     length, last = min(WEEK_DAYS, judged.length), max(days)
     runs = defaultdict(list)
     for day, counts in days.items():
-        runs[(last - day).days // length if calendar.is_daily else calendar.step(day)].append(
-            counts
-        )
+        run = (last - day).days // length if calendar.is_daily else calendar.step(day)
+        runs[run].append(counts)
     return map(add_outcomes, runs.values())
 
 

@@ -32,12 +32,8 @@ class SeriesBatch:
         days: Mapping[date, Counts],
         holidays: Collection[date],
     ) -> None:
-        self.grid, self._learnt, self._dates, self._holidays = (
-            grid,
-            baseline.usual,
-            list(days),
-            holidays,
-        )
+        self.grid, self._learnt = grid, baseline.usual
+        self._dates, self._holidays = list(days), holidays
         self.results = [results[series] for series in grid.series]
         self.warning = np.array([result.rules.warning for result in self.results])
         self.is_whole = np.array([segment == WHOLE for _, segment in grid.series])

@@ -121,7 +121,7 @@ def _values_of(
         return rows_read
 
     # A sample by hash that reaches the limit has been cut off, so it is taken again in order.
-    for is_last_try, ordered in enumerate((in_order, True)):
+    for ordered, is_last_try in ((in_order, False), (True, True)):
         query = plan_sample_query(source, features, period, share, ordered)
         with spill(len(features) * (2 if source.weight_column else 1)) as values:
             query = query if is_whole else query.limit(limit)

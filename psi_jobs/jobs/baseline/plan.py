@@ -170,9 +170,9 @@ def refuse_mistyped_exclusions(
     """A column that is gone may stay excluded, but a typo would leave an identifier monitored."""
     monitored = [name for name in available if model.monitors(name)]
     for position, name in enumerate(model.exclude):
-        near = (
-            None if find_name(name, {*available, *once_there}) else closest(name, monitored, 0.85)
-        )
+        if find_name(name, {*available, *once_there}):
+            continue
+        near = closest(name, monitored, 0.85)
         if near and not near[-1].isdigit():  # f12 is no typo for f13
             why = f"there is no column {name!r}. Did you mean {near!r}?"
             raise project.mistake(model, ["exclude", position], why)

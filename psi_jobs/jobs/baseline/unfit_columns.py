@@ -41,10 +41,8 @@ def failing_the_screen(model: Model, baseline: Baseline, live: Source, day: date
         if bins and bins.span and not model.shows_values_of(name):
             # An edge that lies just above a value is no whole number, but its value is a point.
             edges = filter(float.is_integer, bins.edges) if bins.points else bins.edges
-            if (
-                judge_numbers(name, sorted({*edges, *bins.points, *bins.span}))
-                is not Numbers.AMOUNTS
-            ):
+            values = sorted({*edges, *bins.points, *bins.span})
+            if judge_numbers(name, values) is not Numbers.AMOUNTS:
                 unfit.add(name)
     measurable = (ColumnType.MONEY, ColumnType.DURATION)
     return unfit | {

@@ -66,9 +66,8 @@ def _model_then(
     on_breach = set(basis.on_breach) if basis else {result.feature for result in whole}
     methods = {result.feature: (result.rules, result.feature in on_breach) for result in whole}
     ((commonest, _),) = Counter(methods.values()).most_common(1)
-    values = model.model_dump(exclude_unset=True, exclude=_NOT_CARRIED_BACK) | _as_settings(
-        *commonest
-    )
+    values = model.model_dump(exclude_unset=True, exclude=_NOT_CARRIED_BACK)
+    values |= _as_settings(*commonest)
     values |= {
         "features": list(methods),
         **calendar_then(history, model, header)._asdict(),

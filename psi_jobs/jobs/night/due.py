@@ -34,9 +34,8 @@ def work_due(
         return Due.NOTHING if is_done else Due.PERIOD
     # A backfill's result does not do, as the alerts have not seen it.
     last = nights.latest_not_idle(history, model.name)
-    if (
-        not (last and last.day == day and last.outcome is NightOutcome.COMPLETE)
-        or last.night == night
-    ):
+    if last is None or last.day != day or last.outcome is not NightOutcome.COMPLETE:
+        return Due.PERIOD
+    if last.night == night:  # tonight is being run again
         return Due.PERIOD
     return Due.LATE_ROWS if (night - last.night).days <= project.recount_days else Due.NOTHING

@@ -29,9 +29,8 @@ def recount_as_then(
         counting = model.model_copy(update={"cadence": "daily", "window_days": window})
         for part in consecutive(by_day, days_a_scan(baseline)):
             stored, ends = read_stored_days(history, counting, baseline, part), part.days()
-            new_days = Period(
-                calendar_then(history, model, by_day[part.start]).step(part.start).start, part.end
-            )
+            calendar = calendar_then(history, model, by_day[part.start])
+            new_days = Period(calendar.step(part.start).start, part.end)
             columns = source.features(new_days)
             counted = count_needed_days(source, counting, stored, columns, ends, new_days.days())
             again = {end: measure_as_then(history, model, counted, by_day[end]) for end in ends}

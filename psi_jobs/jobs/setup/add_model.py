@@ -30,8 +30,10 @@ def add_model(config: Path, render: Callable[[Indentation], str]) -> None:
     """Replace the file only once the new text is valid, and says all that the old text did."""
     old = config.read_bytes().decode("utf-8")
     newline = found[0] if (found := re.search(r"\r\n|\n|\r", old)) else "\n"
-    old += newline * (not old.endswith(("\n", "\r")))
-    bom, old = BOM * old.startswith(BOM), old.removeprefix(BOM)
+    if not old.endswith(("\n", "\r")):
+        old += newline
+    bom = BOM if old.startswith(BOM) else ""
+    old = old.removeprefix(BOM)
     try:
         new = _with_model(old, render, newline)
         if _without_models_from(-1, config, new) != _without_models_from(None, config, old):

@@ -143,7 +143,7 @@ def _classify(proposal: Proposal, name: str, holds: ColumnType, values: list[Any
         return
     numbers = {value for value in counts if not isinstance(value, str | bytes) and value == value}
     if name in proposal.timing.other_times or (
-        holds is ColumnType.TEXT and values and ISO_TIME.fullmatch(str(values[0]))
+        is_text and values and ISO_TIME.fullmatch(str(values[0]))
     ):
         proposal.exclude[name] = "a date, which would drift every day"
     elif is_text and what_text_holds(name, levels, len(values), levels) is ColumnType.NUMERIC_TEXT:

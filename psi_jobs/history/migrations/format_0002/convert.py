@@ -66,10 +66,8 @@ def _sound_bins(row: Row) -> BinTable | None:
         lines = from_json(row.bin_counts)
         labels, kinds, before, after, *_ = zip(*lines, strict=True)
         table = BinTable(labels, kinds, before, after, rules)
-        stored, fresh = (
-            [figure for line in lines for figure in line[4:]],
-            list(chain(*table.working())),
-        )
+        stored = [figure for line in lines for figure in line[4:]]
+        fresh = list(chain(*table.working()))
         is_sound = (sum(before), sum(after)) == (row.baseline_rows, row.current_rows) and (
             stored == fresh
             or all(is_same_figure(*pair) for pair in zip(stored, fresh, strict=True))

@@ -79,10 +79,10 @@ def _level_lines(feature: Feature, counts: LevelCounts) -> Iterator[tuple[str, i
         one = listed.get(key)
         levels = list(one.levels) if one else [level_of_label(label)]
         parts = [levels_text(levels, feature.type.is_number)] if levels else []
-        if one:
-            parts += [Word.OTHER.value] * one.takes_the_rest + [
-                Word.MISSING.value
-            ] * one.takes_missing
+        if one and one.takes_the_rest:
+            parts.append(Word.OTHER.value)
+        if one and one.takes_missing:
+            parts.append(Word.MISSING.value)
         yield JOIN.join(parts), counts.counts[key]
     if not any(one.takes_the_rest for one in listed.values()):
         named = sum(counts.counts[key] for key in counts.names)

@@ -87,5 +87,10 @@ def _label(one: ListedBin) -> str:
     names = [
         level if is_shortened(level) else level_label(level) for level in one.levels[:NAMED_LEVELS]
     ]
-    names += [f"{len(one.levels) - NAMED_LEVELS:,} more"] * (len(one.levels) > NAMED_LEVELS)
-    return " or ".join(names + ["other"] * one.takes_the_rest + ["missing"] * one.takes_missing)
+    if len(one.levels) > NAMED_LEVELS:
+        names.append(f"{len(one.levels) - NAMED_LEVELS:,} more")
+    if one.takes_the_rest:
+        names.append("other")
+    if one.takes_missing:
+        names.append("missing")
+    return " or ".join(names)
