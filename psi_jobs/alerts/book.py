@@ -184,8 +184,8 @@ class AlertBook:
         return host if len(host.quiet_days) < CLEAR_NIGHTS else None
 
     def _onset(self, key: AlertKey, symptom: Symptom, day: date) -> Onset:
-        own_key = drift_key(key.feature)
-        host = self.open.get(own_key) or self.resolved.get(own_key)
+        its_drift = drift_key(key.feature)
+        host = self.open.get(its_drift) or self.resolved.get(its_drift)
         first = host.folded.get(_name_under_host(key)) if host else None
         if first and host and (host.closed_on or self.night) == self.night:
             return Onset(Pace.UNKNOWN, first)

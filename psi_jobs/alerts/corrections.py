@@ -15,9 +15,9 @@ EARLIER = date.min  # stands for all the days before those
 def remember(alert: Alert, day: date, severity: Severity) -> None:
     """Note that the alert had this severity on this day."""
     seen: dict[date, Severity] = {}
-    for when, its_own in [*alert.seen.items(), (day, severity)]:
+    for when, of_day in [*alert.seen.items(), (day, severity)]:
         key = when if (alert.last_seen - when).days < REMEMBERED_DAYS else EARLIER
-        seen[key] = _worst([its_own, seen.get(key, its_own)])
+        seen[key] = _worst([of_day, seen.get(key, of_day)])
     alert.seen = seen
 
 

@@ -116,9 +116,10 @@ def _edits_of_rules(before: Settings, after: Settings) -> Iterator[Edit]:
     for name in sorted(before["overrides"].keys() | after["overrides"].keys()):
         found = _differences(*(s["overrides"].get(name, s["rules"]) for s in (before, after)))
         # What only followed the model's own setting has been said already.
-        if own := {key: pair for key, pair in found.items() if pair != of_the_model.get(key)}:
-            sentence = f"Thresholds and rules of {name} changed: {_in_words(own)}."
-            changes = {f"overrides.{name}.{key}": pair for key, pair in own.items()}
+        of_the_feature = {key: pair for key, pair in found.items() if pair != of_the_model.get(key)}
+        if of_the_feature:
+            sentence = f"Thresholds and rules of {name} changed: {_in_words(of_the_feature)}."
+            changes = {f"overrides.{name}.{key}": pair for key, pair in of_the_feature.items()}
             yield Edit(sentence, changes, feature=name)
 
 

@@ -91,4 +91,4 @@ def _rates(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, flo
     """Return each feature's rows as a multiple of what the typical feature's would suggest."""
     growth = {name: rows / before[name] for name, rows in after.items() if name in before}
     typical = median_high(growth.values()) if growth else 1
-    return {name: its_own / typical for name, its_own in growth.items()}
+    return {name: factor / typical for name, factor in growth.items()}

@@ -113,8 +113,8 @@ def _rows_by_level(grouping: Grouping, types: Mapping[str, ColumnType]) -> Query
     source = grouping.source
     if grouping.is_one_day and source.has_every_feature_in_each_row:
         levels = [source.level(name, holds) for name, holds in types.items()]
-        own = source.sql.engine.levels_of_one_day(source.warehouse, grouping.select(), levels)
-        if own is not None:
-            return own
+        faster = source.sql.engine.levels_of_one_day(source.warehouse, grouping.select(), levels)
+        if faster is not None:
+            return faster
     rows = source.stacked_levels(grouping.select(), types).subquery("psi_rows")
     return cases_by_the_rest(rows, "n")

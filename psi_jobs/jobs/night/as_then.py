@@ -39,8 +39,8 @@ def measure_as_then(
     then = _model_then(history, model, header, stored.results, basis)
     # A column that has gone since was there on that day.
     new_days = then.calendar.step(header.period_end).days()
-    its_own = {name for day in new_days for name in observed.counts[day][WHOLE].features}
-    columns = {**observed.columns, **{name: baseline.features[name].type for name in its_own}}
+    counted_then = {name for day in new_days for name in observed.counts[day][WHOLE].features}
+    columns = {**observed.columns, **{name: baseline.features[name].type for name in counted_then}}
     observed = replace(observed, columns=columns, outcomes=None)
     again = evaluate_period(then, baseline, observed, header.period_end)
     return again and with_outcomes_of(stored, again)

@@ -146,12 +146,12 @@ def choose_days(
 
 def _context_lacking(stored: StoredDays, day: date) -> list[date]:
     """Without them, a new version of the baseline would silence the pooled signals for weeks."""
-    own_days = stored.baseline.period
+    in_baseline = stored.baseline.period
     return [
         earlier
         for earlier in Period.ending(day - DAY, CONTEXT_DAYS).days()
         if earlier in stored.rows and earlier not in stored.headers
-        if not (own_days and own_days.start <= earlier <= own_days.end)
+        if not (in_baseline and in_baseline.start <= earlier <= in_baseline.end)
     ]
 
 

@@ -66,8 +66,8 @@ def read_stored_days(
     rows = days.row_counts(
         history, model.name, Period(reach.start - volume.DAYS_NEEDED * DAY, ends.end)
     )
-    own_days = _recent_baseline_days(history, baseline, model.calendar.step(ends.start).start)
-    return StoredDays(baseline, headers, CountsOnDemand(history, headers), rows, own_days)
+    baseline_days = _recent_baseline_days(history, baseline, model.calendar.step(ends.start).start)
+    return StoredDays(baseline, headers, CountsOnDemand(history, headers), rows, baseline_days)
 
 
 def _recent_baseline_days(history: History, baseline: Baseline, first: date) -> CountsOnDemand:

@@ -50,8 +50,8 @@ def deliver(settings: RuntimeSettings, history: History) -> DeliveryResult:
     """
     outcome, waiting = DeliveryResult(), outbox.waiting(history)
     for channel in configured_channels(settings):
-        if its_own := [delivery for delivery in waiting if delivery.channel == channel.name]:
-            outcome = outcome.then(_send_all(settings, history, channel, its_own))
+        if of_channel := [delivery for delivery in waiting if delivery.channel == channel.name]:
+            outcome = outcome.then(_send_all(settings, history, channel, of_channel))
     return outcome
 
 

@@ -59,8 +59,8 @@ def with_removed_models(
     known = {PROJECT, *(model.name for model in settings.all_models())}
     regular = {reader: list(models) for reader, models in audience.regular.items()}
     for name in {event.model for event in events} - known:
-        its_own = (event for event in events if event.model == name)
-        former = {to.lower() for event in its_own for to in former_readers(event, channel.name)}
+        of_model = (event for event in events if event.model == name)
+        former = {to.lower() for event in of_model for to in former_readers(event, channel.name)}
         for reader in [to for to in regular if to.lower() in former] or regular:
             regular[reader].append(name)
     return replace(audience, regular=regular)

@@ -86,17 +86,17 @@ def add_to_project(config: Path, typed: WarehouseAddress | None, stated: Stated)
     if stated.timezone not in (None, timezone):
         raise UsageError(f"--timezone: all the models of {config} have its zone, {timezone}.")
 
-    own, variables = None, list[str]()
+    own_warehouse, variables = None, list[str]()
     address = typed and _with_values(config, typed)
     if typed and address and not places.is_same_warehouse(address, _address_in(values), folder):
-        own, variables = _for_the_file(folder, typed, taken=VARIABLE.findall(text))
-    if address and (own or address.connect_args or not values.get("connect_args")):
+        own_warehouse, variables = _for_the_file(folder, typed, taken=VARIABLE.findall(text))
+    if address and (own_warehouse or address.connect_args or not values.get("connect_args")):
         proposal = _study_table(address, Path.cwd(), stated, timezone)
     else:
         sections = Document(config).parse_sections(text)
         configured = _address_in({key: read() for key, read in sections if key in _ADDRESS_KEYS})
         proposal = _study_table(_checked(configured, "warehouse"), folder, stated, timezone)
-    add_model(config, partial(_model_lines, folder, stated, proposal, own))
+    add_model(config, partial(_model_lines, folder, stated, proposal, own_warehouse))
     return NewModel(name, proposal, [], variables)
 
 

@@ -56,9 +56,10 @@ def rehearse(model: Model, baseline: Baseline, counted: Mapping[date, Counts]) -
 
 
 def _emails(model: Model, baseline: Baseline, counted: Mapping[date, Counts]) -> Iterator[str]:
-    calendar, own = model.calendar, baseline.period
+    calendar = model.calendar
     span = Period(calendar.step(min(counted)).start, calendar.step(max(counted)).end)
-    span = Period(max(span.start, own.start), min(span.end, own.end)) if own else span
+    if baseline.period:
+        span = Period(max(span.start, baseline.period.start), min(span.end, baseline.period.end))
     days = span.days()
     counts = {day: counted.get(day, {WHOLE: SegmentCounts()}) for day in days}
     observed = Observations(counts, {day: counts[day][WHOLE].rows for day in days})

@@ -69,7 +69,7 @@ class SparkSql(Engine):
         """
         bounds = list(map(padded_cuts, cuts))
         steps = max(map(len, bounds)).bit_length()
-        table = [cut for own in bounds for cut in (*own, *[math.inf] * (2**steps - len(own)))]
+        table = [cut for row in bounds for cut in (*row, *[math.inf] * (2**steps - len(row)))]
         *keys, position, value = values.subquery("psi_rows").c
         finite = sa.case((sql.below(value, math.inf), value))
         search = sa.select(*keys, position.label("psi_place"), finite.label("psi_value"))
