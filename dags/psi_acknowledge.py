@@ -2,6 +2,9 @@
 
 Your Airflow user, the time and your reason are kept. Until the end date you hear no more of that
 feature, even if its alert resolves and returns, unless something worse happens to it.
+
+An alert's page under **Model drift** does the same, and shows any mistake at once. Here, a mistake
+fails the run, and the task's log says what it was, or whose acknowledgement yours has replaced.
 """
 
 from datetime import timedelta

@@ -133,15 +133,18 @@ def send_pack(run: Run) -> None:
 
 
 def acknowledge(run: Run) -> None:
-    from psi_jobs.jobs.review import decisions
+    from psi_jobs.alerts.decisions import Proposal
+    from psi_jobs.jobs.review.decisions import decide
 
     form, user = run.form, run.user
     if not user:
         raise UsageError("Airflow did not say who started this run. Trigger it from its web page.")
     numbers = list(map(int, re.findall(r"\d+", form["alerts"])))
     project, until = load_project(offline=True), parse_date(form["until"])
-    for alert in decisions.acknowledge(project, numbers, until, form["reason"], user):
-        log.info("%s acknowledged alert %d until %s", user, alert.id, until)
+    for decided in decide(project, numbers, Proposal(until, form["reason"]), user):
+        log.info("%s acknowledged alert %d until %s", user, decided.alert.id, until)
+        for sentence in decided.replacements:
+            log.warning("%s", sentence)
 
 
 def _night(settings: RuntimeSettings, run: Run) -> date:

@@ -1,10 +1,12 @@
 """`status` and `acknowledge`."""
 
+from dataclasses import asdict
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from psi_jobs.alerts.decisions import Decision, Diagnosis, Proposal, Standing
 from psi_jobs.alerts.records import Alert
 from psi_jobs.cli import options
 from psi_jobs.cli.options import Actor, Config, Json, day_option, project_from
@@ -58,6 +60,14 @@ def _print_health(health: "JobHealth") -> None:
     ]
     if rows:
         print_table((Figures("Alert"), *SUBJECT_HEADERS, "Level", "State", "Since", "Until"), rows)
+    decided = [
+        (str(d.alert_id), d.recorded_at.date(), d.sentence)
+        for of_alert in health.decisions.values()
+        for d in of_alert
+    ]
+    if decided:
+        say()
+        print_table((Figures("Alert"), "Decided", "Decision"), decided)
 
 
 def subject_cells(alert: Alert) -> tuple[str, ...]:
@@ -71,7 +81,7 @@ def _health_json(health: "JobHealth") -> dict[str, Any]:
         "unreported": health.unreported,
         "untold": [alert.id for alert in health.untold],
         "runs": [run._asdict() for run in health.runs],
-        "alerts": list(map(_alert_json, health.alerts)),
+        "alerts": [_alert_json(alert, health.decisions[alert.id]) for alert in health.alerts],
         "undelivered": [
             {
                 "night": mail.night,
@@ -84,7 +94,8 @@ def _health_json(health: "JobHealth") -> dict[str, Any]:
     }
 
 
-def _alert_json(alert: Alert) -> dict[str, Any]:
+def _alert_json(alert: Alert, decisions: list[Decision]) -> dict[str, Any]:
+    standing = Standing.of(decisions)
     return {
         "model": alert.model,
         "key": alert.key._asdict(),
@@ -104,6 +115,9 @@ def _alert_json(alert: Alert) -> dict[str, Any]:
         "acknowledged_until": alert.acknowledged_until,
         "closed_on": alert.closed_on,
         "id": alert.id,
+        "ticket": standing.ticket and standing.ticket.ticket,
+        "diagnosis": standing.diagnosis and standing.diagnosis.diagnosis,
+        "decisions": list(map(asdict, decisions)),
     }
 
 
@@ -111,13 +125,19 @@ def acknowledge(
     alerts: Annotated[list[int], typer.Argument(help="Alert numbers, from the email or `status`.")],
     reason: Annotated[str, typer.Option(help="Why no more reminders are needed. It is kept.")],
     until: Annotated[date, day_option("--until", "The last night covered.")],
+    ticket: Annotated[str, typer.Option(help="A reference in your ticket system.")] = "",
+    diagnosis: Annotated[Diagnosis | None, typer.Option(help="What it turned out to be.")] = None,
     by: Actor = None,
     config: Config = None,
 ) -> None:
     """Acknowledge alerts until a date, even if they resolve and return. Anything worse is news."""
-    from psi_jobs.jobs.review import decisions
+    from psi_jobs.jobs.review.decisions import decide
 
     project = project_from(config, offline=True)
-    for alert in decisions.acknowledge(project, alerts, until, reason, options.actor(by)):
+    proposal = Proposal(until, reason, ticket, diagnosis)
+    for decided in decide(project, alerts, proposal, options.actor(by)):
+        alert = decided.alert
         subject = f"{alert.model} {alert.key.feature or alert.key.kind}".strip()
         say(f"Alert {alert.id} ({subject}) is acknowledged until {until}.")
+        for sentence in decided.replacements:
+            warn(sentence)

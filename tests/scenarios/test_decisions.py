@@ -1,15 +1,19 @@
 """Decisions on alerts: what is recorded, what is refused, and where they show."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from psi_jobs.airflow import tasks
+from psi_jobs.airflow.runs import Run
 from psi_jobs.alerts.decisions import Diagnosis, Proposal, Standing
 from psi_jobs.config import limits
 from psi_jobs.config.load import load_project
 from psi_jobs.errors import FormError, UsageError
 from psi_jobs.history import alerts, decisions
 from psi_jobs.history.opening import open_history
+from psi_jobs.history.tables import now
 from psi_jobs.jobs.review.decisions import WouldReplace, acknowledgeable, decide
 from tests.support.bank import CRITICAL, WARNING, day
 
@@ -129,3 +133,32 @@ def test_a_models_alerts_and_changes_are_listed_newest_first(alerted):
         changes = [e for e in alerts.logged(history, alerts.events.c.id > 0) if not e.alert]
         assert {event.is_routine for event in changes} == {True, False}
         assert alerts.changes_of(history, "txn") == [e for e in changes if not e.is_routine][::-1]
+
+
+def test_the_command_and_the_dag_say_whose_decision_they_replace(alerted, monkeypatch, caplog):
+    options = "--until", day(9), "--reason", "Known", "--ticket", "R-7", "--diagnosis", "seasonal"
+    assert alerted.cli("acknowledge", 1, *options, "--by", "ana").err == ""
+    said = alerted.cli("acknowledge", 1, *options, "--by", "bo").err
+    assert re.fullmatch(r"This replaces the decision of \S+ on alert 1, in which ana .*\n", said)
+    monkeypatch.setenv("PSI_JOBS_CONFIG", str(alerted.config))
+    monkeypatch.setattr(tasks.log, "handlers", [caplog.handler])
+    form = {"alerts": "1", "reason": "Mine", "until": str(day(5))}
+    tasks.acknowledge(Run("manual", now(), form=form, user="cy"))
+    assert "on alert 1, in which bo (as " in caplog.text
+    assert stored(alerted)[-1].sentence == f"cy acknowledged it until {day(5)}: Mine"
+
+
+def test_status_has_the_decisions(alerted):
+    (before,) = alerted.alerts().values()
+    assert (before["ticket"], before["diagnosis"], before["decisions"]) == (None, None, [])
+    decide(alerted.project, [1], KNOWN, "ana")
+    decide(alerted.project, [1], Proposal(note="One\n\x1b[2Jtwo"), "bo")
+    (alert,) = alerted.alerts().values()
+    assert (alert["ticket"], alert["diagnosis"]) == ("RISK-7", "seasonal")
+    assert [(d["actor"], d["until"]) for d in alert["decisions"]] == [
+        ("ana", str(day(9))),
+        ("bo", None),
+    ]
+    shown = alerted.cli("status", exits=1).out
+    assert "ticket RISK-7: Known\n" in shown
+    assert "bo added a note: One  [2Jtwo\n" in shown

@@ -1,17 +1,18 @@
 """Look at the job from outside: has each night run, and has its news reached someone?"""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from psi_jobs.alerts.decisions import Decision
 from psi_jobs.alerts.records import Alert, Severity
 from psi_jobs.config.project import Project
 from psi_jobs.domain.periods import last_complete_day
 from psi_jobs.domain.problems import Problem
 from psi_jobs.errors import UsageError
-from psi_jobs.history import alerts, nights, outbox, owed
+from psi_jobs.history import alerts, decisions, nights, outbox, owed
 from psi_jobs.history.database import History
 from psi_jobs.history.outbox import WaitingDelivery
 from psi_jobs.jobs.ownership import open_own_history
@@ -33,6 +34,7 @@ class JobHealth:
     due: date  # the latest night that should have run by now
     runs: list[LastRun]
     alerts: Sequence[Alert] = ()
+    decisions: Mapping[int, list[Decision]] = field(default_factory=dict)  # by the alert's number
     undelivered: Sequence[WaitingDelivery] = ()
     unreported: Sequence[str] = ()  # the models that were measured, with no report after that
     untold: Sequence[Alert] = ()  # critical, and no message about them has reached anyone
@@ -72,13 +74,15 @@ def _read_health(project: Project, history: History, due: date) -> JobHealth:
         for event in owed.still_owed(history)
         if event.alert and event.asks_for_action and event.level is Severity.CRITICAL
     }
+    open_alerts = alerts.open_alerts(history)
     return JobHealth(
         due=due,
         runs=[
             LastRun(name, last.night, last.outcome, last.finished_at) if last else LastRun(name)
             for name, last in latest.items()
         ],
-        alerts=alerts.open_alerts(history),
+        alerts=open_alerts,
+        decisions=decisions.on_alerts(history, (alert.id for alert in open_alerts)),
         undelivered=outbox.waiting(history),
         unreported=[name for name, last in latest.items() if last and not last.reported_at],
         untold=list(untold.values()),
