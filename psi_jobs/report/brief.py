@@ -1,10 +1,11 @@
 """A night in a few lines, for chat and tickets.
 
 Those are more public than mail, so it has names, states and PSI, but no value of a level, a segment
-or a setting. It starts with the state of things, since a service may cut its end.
+or a setting, and no note or ticket. It starts with the state of things, as a service may cut it.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from psi_jobs.alerts.records import Alert, Change, Event
 from psi_jobs.domain.messages import Notice, Urgency
@@ -13,21 +14,30 @@ from psi_jobs.report.findings import Finding, Tone
 from psi_jobs.report.headline import CORRECTION
 from psi_jobs.report.nightly_view import NightlyView
 
-LONGEST_TEXT = 750  # Teams and PagerDuty take about 1,000 characters, with the title or the link
+LONGEST_TEXT = 750  # Teams and PagerDuty take about 1,000 characters, with the title and last link
 LONGEST_LINE = 240
 LONGEST_NAME = 60
 MOST_LINES = 8
 _CHANGE_WORDS = {Change.BASELINE: "New baseline", Change.RESTATED: "An earlier result has changed"}
 
 
+class _Line(NamedTuple):
+    words: str
+    url: str | None = None
+
+    def __str__(self) -> str:
+        """An address has an indented line to itself, which is how the channel knows it for ours."""
+        link = f"\n  {self.url}" if self.url else ""
+        return f"- {one_line(self.words, LONGEST_LINE)}{link}"
+
+
 def brief_notice(subject: str, view: NightlyView, events: Sequence[Event]) -> Notice:
-    state = _state(view)
-    lines = list(dict.fromkeys(one_line(line, LONGEST_LINE) for line in _lines(view, events)))
+    lines = list(dict.fromkeys(map(str, _lines(view, events))))
+    link = view.site_url and f"All models: {view.site_url}"
     shown = min(len(lines), MOST_LINES)
-    while len(text := _text(state, lines, shown)) > LONGEST_TEXT:
+    while len(text := _text(view, lines, shown)) > LONGEST_TEXT:
         shown -= 1
-    link = view.acknowledge_url if view.has_alerts else None
-    return Notice(subject, text, urgency=_urgency(view), link=link and f"Acknowledge: {link}")
+    return Notice(subject, text, urgency=_urgency(view), link=link)
 
 
 def _state(view: NightlyView) -> str:
@@ -37,10 +47,11 @@ def _state(view: NightlyView) -> str:
     return f"As of {view.night}: {view.verdict.words}, {view.coverage}."
 
 
-def _text(state: str, lines: Sequence[str], shown: int) -> str:
-    more = [f"And {len(lines) - shown:,} more."] if len(lines) > shown else []
-    listed = "\n".join(f"- {line}" for line in (*lines[:shown], *more))
-    return "\n\n".join(filter(None, [state, listed, listed and "The report has the details."]))
+def _text(view: NightlyView, lines: Sequence[str], shown: int) -> str:
+    more = [f"- And {len(lines) - shown:,} more."] if len(lines) > shown else []
+    listed = "\n".join((*lines[:shown], *more))
+    details = "The report has the details." if listed and not view.site_url else ""
+    return "\n\n".join(filter(None, [_state(view), listed, details]))
 
 
 def _urgency(view: NightlyView) -> Urgency:
@@ -53,38 +64,39 @@ def _urgency(view: NightlyView) -> Urgency:
     return Urgency.CALM if is_calm else Urgency.ROUTINE
 
 
-def _lines(view: NightlyView, events: Sequence[Event]) -> Iterator[str]:
+def _lines(view: NightlyView, events: Sequence[Event]) -> Iterator[_Line]:
     """The most pressing come first. Many problems must not crowd out a critical alert."""
     critical = [one for one in view.fresh if one.tone is Tone.CRITICAL]
     for finding in dict.fromkeys([*view.unchecked[:2], *critical, *view.news]):
         yield _open_alert(finding)
     for event in events:
         if event.is_news and isinstance(event.kind, Change):
-            yield _change(event, event.kind)
+            yield _Line(_change(event, event.kind))
     for finding in view.corrected:
-        yield f"{'Withdrawn' if finding.alert.closed_on else 'Corrected'}: {_what(finding)}"
+        yield _briefly("Withdrawn" if finding.alert.closed_on else "Corrected", finding)
     for finding in view.superseded:
-        yield f"Closed by an edit, and not resolved: {_what(finding)}"
+        yield _briefly("Closed by an edit, and not resolved", finding)
     for finding in sorted(view.ongoing, key=lambda one: one.tone.rank):
         yield _open_alert(finding)
     for finding in view.resolved:
-        yield f"Resolved: {_what(finding)}"
+        yield _briefly("Resolved", finding)
     for finding in view.acknowledged:
-        yield f"Acknowledged until {finding.alert.acknowledged_until}: {_what(finding)}"
+        yield _briefly(f"Acknowledged until {finding.alert.acknowledged_until}", finding)
 
 
-def _open_alert(finding: Finding) -> str:
+def _open_alert(finding: Finding) -> _Line:
     state = "recovering" if finding.is_recovering else finding.state
     parts = [f"{finding.label}{finding.was_worse}, {state}: {_about(finding)}"]
     if finding.psi is not None:
         parts.append(f"PSI {psi_text(finding.psi)}{finding.psi_when}")
     if others := len(finding.everything) - 1:
         parts.append(f"with {others:,} more")
-    return ", ".join(parts)
+    return _Line(", ".join(parts), finding.url)
 
 
-def _what(finding: Finding) -> str:
-    return _about(finding) if finding.is_drift else f"{finding.label}, {_about(finding)}"
+def _briefly(state: str, finding: Finding) -> _Line:
+    kind = "" if finding.is_drift else f"{finding.label}, "
+    return _Line(f"{state}: {kind}{_about(finding)}", finding.url)
 
 
 def _about(finding: Finding) -> str:

@@ -3,8 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from typing import NamedTuple
 
+from psi_jobs.alerts.decisions import Decision
 from psi_jobs.alerts.records import Alert, Event
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import RuntimeSettings
@@ -13,6 +15,7 @@ from psi_jobs.domain.baseline import BaselineSummary
 from psi_jobs.domain.measurement import Measurement
 from psi_jobs.domain.problems import AlertKey
 from psi_jobs.domain.results import Result, Status, Verdict
+from psi_jobs.report.links import Links, links_for_readers
 
 TREND_PERIODS = 14
 
@@ -58,7 +61,15 @@ class ReportData:
     events: Sequence[Event]  # those to tell
     acknowledgements: Mapping[int, Event] = field(default_factory=dict)  # by the alert's number
     drift: Mapping[tuple[str, AlertKey], DriftDetail] = field(default_factory=dict)  # by model too
+    decisions: Mapping[int, Sequence[Decision]] = field(default_factory=dict)  # by number too
     is_rerun: bool = False  # of an old date
+
+    @cached_property
+    def links(self) -> Links | None:
+        """The site needs a sound configuration and history. Without history, no alert has an id."""
+        has_history = self.is_rerun or all(alert.id for alert in self.alerts)
+        can_open = self.settings.knows_models and has_history
+        return links_for_readers(self.settings) if can_open else None
 
     def about(self, names: Collection[str]) -> "ReportData":
         """Narrow it to some models, for readers who may not see the others."""

@@ -6,6 +6,7 @@ from datetime import date
 from enum import StrEnum
 
 from psi_jobs.alerts.corrections import EARLIER
+from psi_jobs.alerts.decisions import Standing
 from psi_jobs.alerts.records import Alert, Event, Severity, State
 from psi_jobs.config.model import Model
 from psi_jobs.domain.calendar import DAILY, Calendar
@@ -14,10 +15,12 @@ from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import DRIFT, Scope
 from psi_jobs.domain.results import Result
 from psi_jobs.domain.signals import WEEK_DAYS, Signal, SignalRule
-from psi_jobs.phrases import short_day
+from psi_jobs.phrases import one_line, short_day
 from psi_jobs.report.charts import ShareBar, TrendBar, share_bars, trend_bars
 from psi_jobs.report.data import DriftDetail, ReportData
 from psi_jobs.report.model_line import ModelLine
+
+LONGEST_NOTE = 200  # in an email
 
 
 class Tone(StrEnum):
@@ -182,6 +185,36 @@ class Finding:
     @property
     def acknowledgement(self) -> Event | None:
         return self.data.acknowledgements.get(self.alert.id)
+
+    def decided(self, in_full: bool = False) -> str:
+        """The acknowledgement, diagnosis, ticket and note that hold, as one line of sentences."""
+
+        def quoted(note: str) -> str:
+            return f"“{one_line(note, None if in_full else LONGEST_NOTE)}”"
+
+        _, ticket, diagnosis, note = Standing.of(self.data.decisions.get(self.alert.id, ()))
+        given, said = self.acknowledgement, []
+        if given and given.until:
+            said.append(f"{given.actor}, until {short_day(given.until)}: {quoted(given.reason)}")
+        if diagnosis and diagnosis.diagnosis:
+            said.append(f"{diagnosis.actor} found it to be {diagnosis.diagnosis.wording}.")
+        if ticket:
+            said.append(f"Ticket {ticket.ticket}.")
+        if note and not (given and given.reason == note.note):
+            said.append(f"{note.actor} wrote on {short_day(note.recorded_at)}: {quoted(note.note)}")
+        return one_line(" ".join(said))
+
+    @property
+    def url(self) -> str | None:
+        """Its page. What a rerun finds may never have been an alert, and so has none of its own."""
+        links, alert = self.data.links, self.alert
+        if links is None:
+            return None
+        if alert.id:
+            return links.alert(alert.id)
+        if self.result:
+            return links.feature(alert.model, alert.key.feature)
+        return links.model(alert.model)
 
     @property
     def numbers(self) -> list[str]:

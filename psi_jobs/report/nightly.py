@@ -28,11 +28,13 @@ class EmailLimits(NamedTuple):
 FULL_REPORT_LIMITS = EmailLimits(
     charts=200, lines=100_000, companions=100_000, models=100_000, is_complete=True
 )
-# An email uses the first of these under which it is small enough.
+# An email uses the first of these under which it is small enough. Charts go before findings do.
 EMAIL_LIMITS = (
     EmailLimits(charts=5, lines=30, companions=4, models=100),
-    EmailLimits(charts=3, lines=30, companions=3, models=60),
+    EmailLimits(charts=3, lines=30, companions=4, models=100),
+    EmailLimits(charts=1, lines=30, companions=3, models=60),
     EmailLimits(charts=3, lines=12, companions=3, models=40),
+    EmailLimits(charts=1, lines=12, companions=3, models=40),
     EmailLimits(charts=1, lines=6, companions=2, models=40),
     EmailLimits(charts=0, lines=2, companions=1, models=30),
     EmailLimits(charts=0, lines=1, companions=0, models=10),

@@ -1,7 +1,7 @@
 """A night in the order that it is read: the news in a word, each model, the news, the rest."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,6 +35,16 @@ class ModelRow(NamedTuple):
     state: Headline
     new: int  # alerts that are new, worse or back
     open: int  # those included
+    url: str | None
+
+
+class LinkedRemark(NamedTuple):
+    """A remark, with the address of its page."""
+
+    model: str
+    name: str
+    sentence: str
+    url: str | None
 
 
 class NightlyView:
@@ -42,7 +52,8 @@ class NightlyView:
 
     def __init__(self, data: ReportData) -> None:
         self.night, self.is_rerun = data.night, data.is_rerun
-        self._airflow_url = data.settings.airflow_url
+        self._airflow_url, self._links = data.settings.airflow_url, data.links
+        self.site_url = self._links.home() if self._links else None
         lines = {night.model.name: ModelLine(night, data.alerts) for night in data.models}
         self.models = list(lines.values())
         self.checked = sum(line.checked for line in self.models)
@@ -112,7 +123,8 @@ class NightlyView:
         for line in self.models:
             findings = by_model[line.night.model.name]
             new = sum(bool(one.is_active and one.event) for one in findings)
-            rows.append(ModelRow(line, state_of([line], findings), new, len(findings)))
+            url = self._links.model(line.night.model.name) if self._links else None
+            rows.append(ModelRow(line, state_of([line], findings), new, len(findings), url))
         return sorted(rows, key=lambda row: (not row.new, row.state.tone.rank, -row.open))
 
     @cached_property
@@ -127,12 +139,21 @@ class NightlyView:
         return [row.line for row in self.rows if row.line.outcome_summary]
 
     @cached_property
-    def usual(self) -> list[Remark]:
-        return [remark for line in self.models for remark in line.usual]
+    def usual(self) -> list[LinkedRemark]:
+        return [one for line in self.models for one in self._linked(line, line.usual)]
 
     @cached_property
-    def early(self) -> list[Remark]:
-        return [remark for line in self.models for remark in line.early]
+    def early(self) -> list[LinkedRemark]:
+        return [one for line in self.models for one in self._linked(line, line.early)]
+
+    def _linked(self, line: ModelLine, remarks: Sequence[Remark]) -> Iterator[LinkedRemark]:
+        """One that is not about a whole feature leads to its model's page."""
+        features = {r.feature for r in line.results} | {r.feature for _, r in line.night.early}
+        for remark in remarks:
+            model, name, links, url = remark.model, remark.name, self._links, None
+            if links:
+                url = links.feature(model, name) if name in features else links.model(model)
+            yield LinkedRemark(model, name, remark.sentence, url)
 
     @cached_property
     def counts(self) -> list[str]:
@@ -160,6 +181,7 @@ class NightlyView:
 
     @property
     def acknowledge_url(self) -> str | None:
+        """The DAG's page, for teams' own templates. Ours link each finding to the site."""
         if self.is_rerun:
             return None
         return self._airflow_url and f"{self._airflow_url}/dags/psi_acknowledge"

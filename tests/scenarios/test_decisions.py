@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from html import escape
 
 import pytest
 
@@ -162,3 +163,25 @@ def test_status_has_the_decisions(alerted):
     shown = alerted.cli("status", exits=1).out
     assert "ticket RISK-7: Known\n" in shown
     assert "bo added a note: One  [2Jtwo\n" in shown
+
+
+def test_decisions_cause_no_email_and_show_in_the_next_as_text(alerted):
+    note = "<b>Ours</b>\r\nBcc: x " + "and so on " * 30 + "to the end"
+    decide(alerted.project, [1], Proposal(None, note, "<R&7>", Diagnosis.DATA_FAULT), "<ana>")
+    assert alerted.night(2, **WARNING) == []
+    report = (alerted.folder / f"reports/psi-{day(2)}.html").read_text()
+    escalated = alerted.only_mail(3, **CRITICAL)
+    decide(alerted.project, [1], Proposal(day(9), "Known"), "bo")
+    alerted.night(4)
+    resolved = alerted.only_mail(5)
+    said = "<ana> found it to be a data fault. Ticket <R&7>."
+    for html in (report, escalated.html, resolved.html):
+        assert escape(said) in html
+        assert "<b>Ours" not in html
+    assert all(said in mail.text for mail in (escalated, resolved))
+    assert "“<b>Ours</b> Bcc: x and so on" in escalated.text
+    assert ("to the end" in report, "to the end" in escalated.html) == (True, False)
+    acknowledged = (alerted.folder / f"reports/psi-{day(4)}.txt").read_text()
+    assert f"bo, until 9 Feb: “Known” {said}\n" in acknowledged
+    alerted.run(2)
+    assert said in (alerted.folder / f"reports/psi-{day(2)}-rerun.txt").read_text()

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from psi_jobs.channels import mime
+from psi_jobs.config.load import load_project
+from psi_jobs.report.links import links_for_readers
 from tests.support.bank import CRITICAL, WARNING, day
 
 
@@ -28,7 +30,7 @@ def test_a_finding_says_what_moved_since_when_and_what_to_check(running_bank):
             "sudden",
             "Check the join or feed",
             "31.0%",
-            "https://airflow.bank.example/dags/psi_acknowledge",
+            links_for_readers(load_project(bank.config)).alert(1),
             f"Period {day(3)}, 2,000 rows. Baseline version 1",
             "Thresholds 0.1 and 0.25",
         ):

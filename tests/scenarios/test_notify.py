@@ -7,6 +7,8 @@ import pytest
 import trustme
 
 from psi_jobs.channels import apprise_service
+from psi_jobs.config.load import load_project
+from psi_jobs.report.links import links_for_readers
 from tests.support.bank import CRITICAL, WARNING, day, psi_jobs
 from tests.support.web import DRIP, HANG, WebServer
 
@@ -125,7 +127,8 @@ def test_teams_gets_a_card_over_tls(bank, hooks, monkeypatch):
         (post,) = teams.take()
     title, body = (block["text"] for block in post.json["attachments"][0]["content"]["body"])
     assert (title, "\\" in body) == (f"[PSI] Critical: txn, 1 new ({day(1)})", False)
-    assert body.endswith("Acknowledge: https://airflow.bank.example/dags/psi_acknowledge")
+    links = links_for_readers(load_project(bank.config))
+    assert body.endswith(f"\n  {links.alert(1)}\n\nAll models: {links.home()}")
 
 
 @pytest.mark.parametrize("status", [302, 404, 500])

@@ -19,7 +19,7 @@ from psi_jobs.domain.periods import Period
 from psi_jobs.domain.problems import DRIFT, AlertKey, drift_key
 from psi_jobs.domain.results import BREACHES, Result, Verdict
 from psi_jobs.domain.signals import WEEK_DAYS, SignalLevel
-from psi_jobs.history import alerts, baselines, days, measurements, nights, results
+from psi_jobs.history import alerts, baselines, days, decisions, measurements, nights, results
 from psi_jobs.history.database import History
 from psi_jobs.history.measurements import MeasurementHeader
 from psi_jobs.history.nights import NightOutcome
@@ -45,7 +45,8 @@ def current_report_data(
     given = alerts.acknowledgements(history, night)
     covers = {a.id: covering(given, a, night) for a in open_alerts if a.acknowledged_until}
     acknowledged = {number: event for number, event in covers.items() if event}
-    return ReportData(settings, night, in_order, open_alerts, events, acknowledged, drift)
+    decided = decisions.on_alerts(history, (alert.id for alert in mentioned))
+    return ReportData(settings, night, in_order, open_alerts, events, acknowledged, drift, decided)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from psi_jobs.alerts.symptoms import symptoms_in
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.domain.periods import DAY, Period
-from psi_jobs.history import alerts, measurements, results
+from psi_jobs.history import alerts, decisions, measurements, results
 from psi_jobs.history.database import History
 from psi_jobs.jobs.dates import awaits_first_period
 from psi_jobs.jobs.notify.report_data import drift_details, model_night
@@ -47,7 +47,8 @@ def past_report_data(settings: RuntimeSettings, history: History, night: date) -
         models.append(measured)
         found += book.alerts
     drift = drift_details(history, models, night, found, events)
-    return ReportData(settings, night, models, found, events, drift=drift, is_rerun=True)
+    decided = decisions.on_alerts(history, (alert.id for alert in found))
+    return ReportData(settings, night, models, found, events, {}, drift, decided, is_rerun=True)
 
 
 def _date_from_results(history: History, model: Model, night: date, undated: list[Alert]) -> None:
