@@ -70,6 +70,12 @@ def summary(history: History, baseline_id: int) -> BaselineSummary:
         return BaselineSummary(**_summary_of(row))
 
 
+def versions(history: History, model: str) -> dict[int, int]:
+    """Return the version of each of a model's baselines, by its id."""
+    query = sa.select(baselines.c.id, baselines.c.version).where(baselines.c.model == model)
+    return {row.id: row.version for row in history.rows(query)}
+
+
 def models(history: History) -> list[str]:
     """Return the name of every model that has ever had a baseline."""
     query = sa.select(baselines.c.model).distinct().order_by(baselines.c.model)

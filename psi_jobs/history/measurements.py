@@ -64,7 +64,7 @@ def add(
     if replaced and (replaced.digest == digest or _says_no_more(measurement, replaced)):
         return None
     if replaced:
-        same = _current(measurement.model, Period(end, end)) & (
+        same = are_current(measurement.model, Period(end, end)) & (
             measurements.c.period_start == start
         )
         history.run(measurements.update().where(same).values(superseded_at=now()))
@@ -99,7 +99,7 @@ def _says_no_more(measurement: Measurement, stored: MeasurementHeader) -> bool:
 
 def headers(history: History, model: str, ending: Period) -> dict[date, MeasurementHeader]:
     """Return the current measurement that ends on each day. Of two windows, the later counts."""
-    query = _HEADERS.where(_current(model, ending)).order_by(measurements.c.id)
+    query = _HEADERS.where(are_current(model, ending)).order_by(measurements.c.id)
     by_day = {header.period_end: header for header in history.records(MeasurementHeader, query)}
     return dict(sorted(by_day.items()))
 
@@ -109,7 +109,7 @@ def header_on(history: History, model: str, day: date) -> MeasurementHeader | No
 
 
 def latest_with_rows(history: History, model: str) -> MeasurementHeader | None:
-    counted = _current(model, Period(date.min, date.max)) & (measurements.c.row_count > 0)
+    counted = are_current(model, Period(date.min, date.max)) & (measurements.c.row_count > 0)
     return history.first(MeasurementHeader, _HEADERS.where(counted).order_by(*_NEWEST_FIRST))
 
 
@@ -184,13 +184,13 @@ def alert_volumes(
 ) -> dict[date, list[AlertVolume]]:
     """Return those of the period that ends on each day, which are none if it was not measured."""
     query = sa.select(measurements.c.period_end, measurements.c.alert_volumes)
-    query = query.where(_current(model, Period(ends[0], ends[-1]))).order_by(measurements.c.id)
+    query = query.where(are_current(model, Period(ends[0], ends[-1]))).order_by(measurements.c.id)
     stored = {row.period_end: row.alert_volumes for row in history.rows(query)}
     return {end: _volumes_from(stored.get(end)) for end in ends}
 
 
 def last_with_outcomes(history: History, model: str, ending: Period) -> MeasurementHeader | None:
-    query = _HEADERS.where(_current(model, ending), measurements.c.outcomes.is_not(None))
+    query = _HEADERS.where(are_current(model, ending), measurements.c.outcomes.is_not(None))
     return history.first(MeasurementHeader, query.order_by(*_NEWEST_FIRST))
 
 
@@ -198,7 +198,7 @@ def _volumes_from(stored: list[dict[str, Any]] | None) -> list[AlertVolume]:
     return [AlertVolume(**volume) for volume in stored or ()]
 
 
-def _current(model: str, ending: Period) -> sa.ColumnElement[bool]:
+def are_current(model: str, ending: Period) -> sa.ColumnElement[bool]:
     return sa.and_(
         measurements.c.model == model,
         measurements.c.period_end.between(*ending),

@@ -202,6 +202,7 @@ results = Table(
     Column("signal", Text),
     Column("signal_working", Text),
     Index("psi_results_signal", "measurement_id", "signal"),  # of the rows that have one
+    Index("psi_results_feature", "measurement_id", "feature"),  # of those with no segment
 )
 
 problems = Table(

@@ -58,6 +58,14 @@ def load(history: History, header: UsualHeader) -> Usual:
         return _from_stored(header, from_json(text))
 
 
+def period_limit(history: History, usual_id: int, feature: str, segment: str) -> float:
+    """Read one limit, in a fraction of the time that `load` takes for them all."""
+    text = history.scalar(sa.select(limits.c.limits).where(limits.c.id == usual_id))
+    with reading(f"The limits in row {usual_id} of psi_limits"):
+        stored = from_json(text)["psi"].get(segment, {}).get(feature)
+        return _usual_psi(stored).period if stored else 0.0
+
+
 def _from_stored(header: UsualHeader, stored: dict[str, Any]) -> Usual:
     return Usual(
         source=LearntFrom(header.learnt_from),

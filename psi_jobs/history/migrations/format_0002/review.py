@@ -1,4 +1,4 @@
-"""The tables for decisions on alerts, issued packs and their signatures."""
+"""What the review site needs: decisions, issued packs, signatures, and an index."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -7,6 +7,14 @@ from alembic import op
 def add_review() -> None:
     _add_decisions()
     _add_packs()
+    is_whole = sa.text("segment IS NULL")
+    op.create_index(
+        "psi_results_feature",
+        "psi_results",
+        ["measurement_id", "feature"],
+        sqlite_where=is_whole,
+        postgresql_where=is_whole,
+    )
 
 
 def _add_decisions() -> None:
