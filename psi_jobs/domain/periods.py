@@ -31,6 +31,19 @@ class Period(NamedTuple):
     def length(self) -> int:
         return (self.end - self.start).days + 1
 
+    @property
+    def is_month(self) -> bool:
+        return self == Period.month_of(self.start)
+
+    @property
+    def title(self) -> str:
+        return f"{self.start:%B %Y}" if self.is_month else str(self)
+
+    @property
+    def slug(self) -> str:
+        """Its part of a file's name."""
+        return f"{self.start:%Y-%m}" if self.is_month else f"{self.start}-to-{self.end}"
+
     def days(self) -> list[date]:
         return [self.start + offset * DAY for offset in range(self.length)]
 
@@ -39,7 +52,7 @@ class Period(NamedTuple):
 
     def previous(self) -> "Period":
         """Return the month before a calendar month, and otherwise as many days just before."""
-        if self == Period.month_of(self.start):
+        if self.is_month:
             return Period.month_of(self.start - DAY)
         return Period.ending(self.start - DAY, self.length)
 

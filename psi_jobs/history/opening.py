@@ -63,6 +63,21 @@ def open_history(settings: RuntimeSettings, create: bool = True) -> Iterator[His
 
 
 @contextmanager
+def open_as_it_is(settings: RuntimeSettings) -> Iterator[History]:
+    """Open history for a web page, which must neither create it nor start a long upgrade."""
+    not_ready = PsiError(
+        Failure.HISTORY_UNREACHABLE,
+        "No night has run on this history with this release. The next one makes it ready.",
+    )
+    if is_absent_file(settings):
+        raise not_ready
+    with connect_history(settings) as history:
+        if stored_format(history) != REVISION:
+            raise not_ready
+        yield history
+
+
+@contextmanager
 def connect_history(settings: RuntimeSettings) -> Iterator[History]:
     """Open history as it is, whatever its format."""
     url = history_url(settings.history, settings.folder)

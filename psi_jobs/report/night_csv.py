@@ -30,7 +30,7 @@ def write_night_csv(file: IO[bytes], data: ReportData, results: Iterable[ResultC
     told = [event.alert for event in data.events if event.alert]
     alerts = {(alert.model, alert.key): alert for alert in (*told, *data.alerts)}
     file.write(codecs.BOM_UTF8)  # without it, Excel garbles anything that is not ASCII
-    _write_lines(file, [HEADER])
+    write_lines(file, [HEADER])
     lines = [*_problem_lines(data, alerts), *_lines_of_other_alerts(data, alerts)]
     _write_columns(file, {name: [line.get(name) for line in lines] for name in HEADER})
     models = {night.model.name: _model_cells(night) for night in data.models if night.measurement}
@@ -52,10 +52,10 @@ def as_text(cell: str) -> str:
 
 def _write_columns(file: IO[bytes], columns: Columns) -> None:
     safe = columns | {name: map(as_text, columns[name]) for name in _USERS_TEXT}
-    _write_lines(file, zip(*(safe[name] for name in HEADER), strict=True))
+    write_lines(file, zip(*(safe[name] for name in HEADER), strict=True))
 
 
-def _write_lines(file: IO[bytes], lines: Iterable[Sequence[Any]]) -> None:
+def write_lines(file: IO[bytes], lines: Iterable[Sequence[Any]]) -> None:
     text = io.StringIO()
     csv.writer(text).writerows(lines)
     file.write(text.getvalue().encode())
