@@ -79,9 +79,7 @@ def find_problems(evidence: Evidence) -> Iterator[Problem]:
 def match_columns(
     model: Model, baseline: Baseline, columns: Mapping[str, ColumnType]
 ) -> ColumnMatch:
-    monitored = {
-        name: feature for name, feature in baseline.features.items() if model.monitors(name)
-    }
+    monitored = model.monitored(baseline.features)
     if not columns:  # a long layout with no rows to name its features
         return ColumnMatch(monitored, [])
     countable, problems, matched = {}, [], set()

@@ -1,8 +1,9 @@
 """Settings of the statistics: how a feature is binned, and how its PSI is judged."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
@@ -20,6 +21,7 @@ from psi_jobs.domain.method import (
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.precision import DOUBLE_DIGITS, Precision
 
+T = TypeVar("T")
 Probability = Annotated[float, Field(gt=0, lt=1)]
 DEFAULT_EPSILON = {"floor": 1e-4, "additive": 1e-6}
 
@@ -172,3 +174,7 @@ class Monitoring(Method):
         listed, excluded = self._selection
         folded = column.casefold()
         return folded not in excluded and (not listed or folded in listed)
+
+    def monitored(self, by_column: Mapping[str, T]) -> dict[str, T]:
+        """Keep only the entries of the columns that are monitored."""
+        return {name: entry for name, entry in by_column.items() if self.monitors(name)}

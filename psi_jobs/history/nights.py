@@ -77,12 +77,12 @@ def is_current(history: History, night: date) -> bool:
 
 def latest(history: History, model: str, before: date = date.max) -> NightRecord | None:
     query = _RECORDS.where(nights.c.model == model, nights.c.night < before)
-    return next(_load(history, query.order_by(nights.c.night.desc()).limit(1)), None)
+    return _newest(history, query)
 
 
 def latest_not_idle(history: History, model: str) -> NightRecord | None:
     query = _RECORDS.where(nights.c.model == model, nights.c.outcome != str(NightOutcome.IDLE))
-    return next(_load(history, query.order_by(nights.c.night.desc()).limit(1)), None)
+    return _newest(history, query)
 
 
 def of_day(history: History, model: str, day: date) -> NightRecord | None:
@@ -102,6 +102,10 @@ def outcomes_on(history: History, night: date) -> dict[str, NightOutcome]:
     return {
         run.model: run.outcome for run in _load(history, _RECORDS.where(nights.c.night == night))
     }
+
+
+def _newest(history: History, query: sa.Select[*tuple[Any, ...]]) -> NightRecord | None:
+    return next(_load(history, query.order_by(nights.c.night.desc()).limit(1)), None)
 
 
 def _load(history: History, query: sa.Executable) -> Iterator[NightRecord]:

@@ -83,7 +83,7 @@ def baseline_source(
             layout_columns = filter(None, dict(model.long).values()) if model.long else ()
             names = {*model.segments, *model.side_columns.values(), *layout_columns}
             types = {n: kind for n, kind in live.columns.items() if find_name(n, names)}
-            types |= {name: kind for name, kind in features.items() if model.monitors(name)}
+            types |= model.monitored(features)
             if live.weight_column:
                 types[live.weight_column] = ColumnType.INTEGER  # so that 1.000 is not taken for 1
             time_column = settings.time_column if baseline.period else None

@@ -68,7 +68,7 @@ def reasons_to_refit(project: Project, model: Model, baseline: Baseline) -> list
     changed = [key for key in keys if wanted["source"].get(key) != stored["source"].get(key)]
     if wanted["segments"] != stored["segments"]:
         changed.append("segments")
-    kept = {name: feature for name, feature in baseline.features.items() if model.monitors(name)}
+    kept = model.monitored(baseline.features)
     changed += [f"bins of {n}" for n, f in kept.items() if model.binning_of(n) != f.binning]
     shown = baseline.columns_with(Privacy.SHOWN)
     columns = [*kept, *baseline.segments]

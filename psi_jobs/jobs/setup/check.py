@@ -174,8 +174,8 @@ def _try_model(project: Project, model: Model, night: date, is_quick: bool) -> s
         notes.append(f"Nothing is due until a {model.calendar.noun} after the baseline has ended.")
     elif not rows and not model.is_idle(day):
         notes.append("A run for that date would report no_data.")
-    features = [feature for name, feature in chosen.features.items() if model.monitors(name)]
-    unmonitored = {n: holds for n, holds in chosen.unmonitored.items() if model.monitors(n)}
+    features = list(model.monitored(chosen.features).values())
+    unmonitored = model.monitored(chosen.unmonitored)
     notes += [*read_from_text(features), *omissions(unmonitored, chosen.privacy)]
     notes.append("The warehouse counts the test values correctly.")
     lines = [" ".join([f"{plural(len(features), 'feature')}.", *notes])]

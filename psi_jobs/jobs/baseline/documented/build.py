@@ -49,7 +49,7 @@ def documented_baseline(project: Project, model: Model, live: Source, day: date)
     }
     in_file = _by_column(model, table, available)
     _check_names(project, model, available, in_file)
-    monitored = {name: entries for name, entries in in_file.items() if model.monitors(name)}
+    monitored = model.monitored(in_file)
     as_held = {name: Feature(name, available[name], model.binning_of(name)) for name in monitored}
     census = take_census(live, recent, [], as_held.values())
     screened = screen_levels(model, census, as_held, [])
