@@ -86,6 +86,29 @@ def each(request, tmp_path):
     return Bank(tmp_path, request.getfixturevalue(request.param))
 
 
+@pytest.fixture(scope="module")  # Playwright's event loop would be in the way of other tests
+def browser():
+    from tests.support.browser import chromium
+
+    with skip_if_not_installed(), chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def new_page(browser):
+    """Each call gives a page for another person: it shares no cookie with the others."""
+    from tests.support.browser import PATIENCE_MS
+
+    def opened():
+        context = browser.new_context()
+        context.set_default_timeout(PATIENCE_MS)
+        return context.new_page()
+
+    yield opened
+    for context in browser.contexts:
+        context.close()
+
+
 @pytest.fixture
 def postbox():
     box = Postbox().start()

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from psi_jobs.cli import alerts, baseline, evidence, explain, nightly, replay, setup
+from psi_jobs.cli import alerts, baseline, evidence, explain, nightly, replay, serve, setup
 from psi_jobs.cli.output import exit_status, warn
 from psi_jobs.errors import PsiError
 from psi_jobs.version import VERSION
@@ -27,7 +27,7 @@ app = typer.Typer(
 PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Start": (setup.demo, setup.init, setup.check, setup.schema, setup.dags),
     "Operate": (nightly.run, nightly.backfill, alerts.status, alerts.acknowledge),
-    "Review": (explain.explain, evidence.report, evidence.verify, replay.replay),
+    "Review": (serve.serve, explain.explain, evidence.report, evidence.verify, replay.replay),
 }
 for panel, commands in PANELS.items():
     for command in commands:
