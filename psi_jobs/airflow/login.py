@@ -19,11 +19,14 @@ TO_WRITE = requires_access_dag("POST", DagAccessEntity.RUN, "psi_acknowledge")
 async def _logged_in_user(request: Request) -> BaseUser:
     bearer = await bearer_scheme(request)
     try:
-        return await get_user(request, None, bearer)
+        user = await get_user(request, None, bearer)
     except HTTPException:
         if bearer:  # a program, which could take the login page for its answer
             raise
         raise _ask_to_log_in(request) from None
+    if getattr(user, "is_anonymous", False):  # FAB's public role
+        raise _ask_to_log_in(request)
+    return user
 
 
 def airflow_visitor(
