@@ -20,7 +20,7 @@ from psi_jobs.report.charts import ShareBar, TrendBar, share_bars, trend_bars
 from psi_jobs.report.data import DriftDetail, ReportData
 from psi_jobs.report.model_line import ModelLine
 
-LONGEST_NOTE = 200  # in an email
+LONGEST_NOTE, LONGEST_DECIDED = 200, 1_000  # in an email
 
 
 class Tone(StrEnum):
@@ -202,7 +202,7 @@ class Finding:
             said.append(f"Ticket {ticket.ticket}.")
         if note and not (given and given.reason == note.note):
             said.append(f"{note.actor} wrote on {short_day(note.recorded_at)}: {quoted(note.note)}")
-        return one_line(" ".join(said))
+        return one_line(" ".join(said), None if in_full else LONGEST_DECIDED)
 
     @property
     def url(self) -> str | None:
