@@ -1,6 +1,10 @@
 """How much of a committee's attention a model needs."""
 
+from datetime import date
 from enum import StrEnum
+from typing import NamedTuple
+
+from psi_jobs.domain.problems import AlertKey
 
 
 class Rating(StrEnum):
@@ -15,3 +19,13 @@ class Rating(StrEnum):
     @property
     def rank(self) -> int:
         return list(Rating).index(self)
+
+
+class Sighting(NamedTuple):
+    """One night's signal, or one of its problems."""
+
+    day: date
+    key: AlertKey
+    is_critical: bool
+    message: str
+    psi: float | None = None
