@@ -1,4 +1,4 @@
-"""Build last month's monitoring pack from history, and mail it. To build another, give `month`."""
+"""Issue last month's monitoring pack, and mail it. To issue another, give `month`."""
 
 from datetime import UTC, datetime, timedelta
 

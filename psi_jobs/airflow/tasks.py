@@ -127,7 +127,9 @@ def send_pack(run: Run) -> None:
             log.info("Monitoring had not begun by %s, so there is no pack", month.end)
             return
     send = bool(pack_channels(project)) and not run.is_backfill
-    outcome = write_pack(project, [], month, None, send)
+    issue = not run.is_backfill and month.end <= last_complete_day(run.due, project.timezone)
+    actor = run.user or "psi_monthly"
+    outcome = write_pack(project, [], month, None, send, issue=issue, actor=actor)
     log.info("Pack: %s. Messages sent: %d", outcome.report, outcome.sent)
     _fail_on_first(outcome.problems)
 

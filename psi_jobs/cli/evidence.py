@@ -23,7 +23,13 @@ def report(
         Path | None, typer.Option("--output", "-o", help="Default: in the reports folder.")
     ] = None,
     model: Models = None,
-    send: Annotated[bool, typer.Option("--send", help="Also mail it to the readers.")] = False,
+    issue: Annotated[
+        bool, typer.Option("--issue", help="Store it for signing. Otherwise it is a draft.")
+    ] = False,
+    send: Annotated[
+        bool, typer.Option("--send", help="Mail it to the readers. Without --model, issue it too.")
+    ] = False,
+    by: options.Actor = None,
     config: Config = None,
 ) -> None:
     """Build the monitoring pack for a month or a range: one HTML file, from history alone."""
@@ -39,7 +45,9 @@ def report(
         period = parse_month(month)
     else:
         period = last_complete_month(yesterday(project.timezone))
-    outcome = write_pack(project, model or [], period, output, send)
+    outcome = write_pack(
+        project, model or [], period, output, send, issue=issue, actor=options.actor(by)
+    )
     say(str(outcome.report))
     for problem in outcome.problems:
         warn(problem.message)
@@ -55,16 +63,17 @@ def verify(
     ] = False,
     config: Config = None,
 ) -> None:
-    """Recompute every PSI, status and signal from the stored counts. Exits 1 if any differs."""
+    """Recompute every PSI, status, signal and issued pack. Exits 1 if any differs."""
     from psi_jobs.jobs.review import verify as job
 
     project = project_from(config, offline=not recount)
     verified = job.verify(project, model or [], options.open_range(start, end), recount)
-    for difference in verified.differences:
-        say(difference)
-    if not (verified.results or verified.differences):
+    for line in (*verified.differences, *verified.notes):
+        say(line)
+    if not (verified.results or verified.packs or verified.differences):
         raise UsageError("History has no results in that range, so nothing was verified.")
     recounted = f", {plural(verified.recounted_days, 'day')} recounted" if recount else ""
+    packs = f", {plural(verified.packs, 'issued pack')} checked" if verified.packs else ""
     differences = plural(len(verified.differences), "difference")
-    say(f"{plural(verified.results, 'result')} recomputed{recounted}: {differences}.")
+    say(f"{plural(verified.results, 'result')} recomputed{recounted}{packs}: {differences}.")
     raise typer.Exit(1 if verified.differences else 0)

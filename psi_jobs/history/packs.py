@@ -91,12 +91,17 @@ def content(history: History, pack_id: int) -> bytes:
     return html
 
 
+def figures(history: History, pack_id: int) -> Any:
+    """Return the JSON that was stored beside the file."""
+    return _column(history, pack_id, packs.c.figures)
+
+
 def ratings(history: History, pack_id: int) -> list[ModelRating]:
     """Return them worst first, as the pack has them."""
     with reading(f"Pack {pack_id}"):
         return [
             ModelRating(of["model"], of["owner"], of["tier"], Rating(of["rating"]), of["reason"])
-            for of in _column(history, pack_id, packs.c.figures)["models"]
+            for of in figures(history, pack_id)["models"]
         ]
 
 

@@ -1,5 +1,6 @@
 """One model's part of the monitoring pack."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,11 +15,16 @@ from psi_jobs.domain.baseline import Baseline
 from psi_jobs.domain.method import Rules
 from psi_jobs.domain.periods import Period, consecutive
 from psi_jobs.domain.problems import DRIFT
+from psi_jobs.domain.ratings import Rating
 from psi_jobs.domain.results import BREACHES, Result, Status, worst
+from psi_jobs.phrases import listing
 from psi_jobs.report.alert_volumes import VolumeLine, VolumesByPeriod
 from psi_jobs.report.outcomes import OutcomeView
+from psi_jobs.report.ratings import Assessment
 
 STABLE_ROWS = 60  # beyond these, features that were stable every day are only named
+LEAST_HEAT_ROWS, MOST_HEAT_ROWS = 8, 30
+MOST_BIN_TABLES = 2
 NOT_MEASURED = "not measured"
 
 
@@ -68,6 +74,65 @@ class ModelPack:
     not_yet_due: list[date] = field(default_factory=list)  # when the pack was made
     recent_volumes: VolumesByPeriod = field(default_factory=dict)
     outcomes: OutcomeView | None = None
+    measurement_ids: dict[date, int] = field(default_factory=dict)
+    assessment: Assessment = field(default_factory=Assessment)
+    earlier_ratings: dict[Period, Rating | None] = field(default_factory=dict)  # by month
+    is_damaged: bool = False
+
+    @property
+    def rating(self) -> Rating:
+        return self.assessment.rating
+
+    @property
+    def reason(self) -> str:
+        """A breach of the sum that raised no signal earns no points, but it must not go unsaid."""
+        if self.is_damaged:
+            return "Its history cannot be read. Run psi-jobs verify."
+        if self.not_yet_due and not self.parts:
+            return f"Not yet due: {self.model.calendar.name(self.not_yet_due[0])}."
+        found = {finding.subject.feature for finding in self.assessment.findings}
+        summed = (name for name, one in self.results.items() if one.verdict.status.is_breach)
+        unsaid = [name for name in summed if name not in found]
+        note = f" In breach on summed counts: {listing(unsaid, 2)}." if unsaid else ""
+        return self.assessment.reason + note
+
+    @property
+    def rank(self) -> tuple[int, int, float, int, str]:
+        """A sort key that puts the worst first, and among equals the lowest tier."""
+        assessment, tier = self.assessment, self.model.tier
+        by_tier = math.inf if tier is None else tier
+        findings = len(assessment.findings)
+        return self.rating.rank, -assessment.points, by_tier, -findings, self.model.name
+
+    @cached_property
+    def heat_rows(self) -> list[str]:
+        """The score, the findings and the other breaches, filled up with calm features."""
+        found = (finding.subject.feature for finding in self.assessment.findings)
+        notable = dict.fromkeys([self.score or "", *found, *self.worst_nights])
+        rows = [name for name in notable | dict.fromkeys(self.features) if name in self.daily]
+        return rows[: min(MOST_HEAT_ROWS, max(LEAST_HEAT_ROWS, len(notable)))]
+
+    @property
+    def other_results(self) -> list[Result]:
+        """The summed results of the features that have no row, the worst first."""
+        others = (result for name, result in self.results.items() if name not in self.heat_rows)
+        return sorted(others, key=lambda result: result.verdict.rank)
+
+    @property
+    def workings(self) -> list[Breach]:
+        """The breaches whose bins are shown: those of the worst findings, or else of the sum."""
+        breaches = {breach.result.feature: breach for breach in self.breaches}
+        found = (finding.subject.feature for finding in self.assessment.findings)
+        summed = (name for name, one in self.results.items() if one.verdict.status.is_breach)
+        names = dict.fromkeys([*found, *summed])
+        return [breaches[name] for name in names if name in breaches][:MOST_BIN_TABLES]
+
+    def summed(self, feature: str, segment: str) -> Result | None:
+        return self._summed.get((feature, segment))
+
+    @cached_property
+    def _summed(self) -> dict[tuple[str, str], Result]:
+        return {(r.feature, r.segment): r for part in self.parts[-1:] for r in part.results}
 
     @property
     def summed_status(self) -> str:
@@ -134,7 +199,7 @@ class ModelPack:
 
     @cached_property
     def shown(self) -> list[str]:
-        """The features that get a row in the heat map."""
+        """The rows of the heat map in release 1.0's template, of which teams have copies."""
         calm = [name for name in self.features if self.worst_daily[name] is Status.STABLE]
         hidden = set(calm[STABLE_ROWS:]) - {breach.result.feature for breach in self.breaches}
         return [name for name in self.features if name not in hidden]

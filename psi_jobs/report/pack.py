@@ -10,14 +10,21 @@ from functools import cached_property
 
 import jinja2
 
-from psi_jobs.alerts.records import Alert, Change, Event
+from psi_jobs.alerts.decisions import Decision
+from psi_jobs.alerts.records import Alert, Change, Event, LoggedEvent
 from psi_jobs.checks import KINDS
 from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.domain.causes import Cause
 from psi_jobs.domain.messages import Attachment, Notice
+from psi_jobs.domain.method import Rules
+from psi_jobs.domain.packs import PackHeader, Restated
 from psi_jobs.domain.periods import Period, consecutive
+from psi_jobs.domain.ratings import Rating
 from psi_jobs.errors import ConfigError, summarise
+from psi_jobs.phrases import listing
+from psi_jobs.report import ratings
 from psi_jobs.report.environment import project_environment
+from psi_jobs.report.links import links_for_readers
 from psi_jobs.report.model_pack import ModelPack
 
 HEAT_COLUMNS = 62
@@ -30,10 +37,28 @@ class Pack:
     site: RuntimeSettings  # the name by which templates know the settings
     period: Period
     models: list[ModelPack]
-    events: Sequence[Event]
+    events: Sequence[LoggedEvent]
     open_alerts: list[Alert]  # at the period's end
     made_at: datetime
     is_corrected: bool = False  # its readers have had an earlier one for the period
+    decisions: Sequence[tuple[Alert, Decision]] = ()
+    issued: PackHeader | None = None  # a draft has none
+    restated: Sequence[Restated] = ()  # since the version before
+    is_extract: bool = False
+
+    @property
+    def tally(self) -> Counter[Rating]:
+        """How many models have each rating, the worst first."""
+        return Counter(section.rating for section in self.models)
+
+    @property
+    def link(self) -> str | None:
+        """Its page on the review site."""
+        links = links_for_readers(self.site)
+        return links.pack(self.issued.id) if links and self.issued else None
+
+    def decisions_on(self, alert: Alert) -> list[Decision]:
+        return [decision for _, decision in self.decisions if decision.alert_id == alert.id]
 
     @property
     def is_month(self) -> bool:
@@ -49,7 +74,7 @@ class Pack:
 
     @property
     def file_name(self) -> str:
-        return f"psi-pack-{self.slug}.html"
+        return f"psi-pack-{self.slug}{'-extract' * self.is_extract}.html"
 
     @cached_property
     def columns(self) -> list[Period]:
@@ -78,19 +103,31 @@ class Pack:
                 days[event.model].add(event.day)
         return {name: list(map(str, consecutive(of, len(of)))) for name, of in days.items()}
 
+    @property
+    def rules_used(self) -> dict[Rules, list[str]]:
+        """For each set of rules, the models that used it, or else their features that did."""
+        users = defaultdict(list)
+        for section in self.models:
+            for at, (rules, features) in enumerate(section.rules_used):
+                users[rules].append(section.model.name + f" ({listing(features, 10)})" * bool(at))
+        return users
+
     def about(self, names: Collection[str]) -> "Pack":
         return replace(
             self,
             models=[part for part in self.models if part.model.name in names],
             events=[event for event in self.events if event.model in names],
             open_alerts=[alert for alert in self.open_alerts if alert.model in names],
+            decisions=[(alert, made) for alert, made in self.decisions if alert.model in names],
+            restated=[change for change in self.restated if change.model in names],
+            is_extract=True,
         )
 
 
 def _render(pack: Pack, name: str) -> str:
     kinds = {kind: kind.policy for kind in KINDS.values()}
     causes = {cause: (cause.wording, cause.advice) for cause in Cause}
-    context = {"pack": pack, "kinds": kinds, "causes": causes}
+    context = {"pack": pack, "kinds": kinds, "causes": causes, "rule": ratings}
     try:
         return project_environment(pack.site).get_template(name).render(context)
     except jinja2.TemplateError as error:
@@ -101,8 +138,8 @@ def render_pack(pack: Pack) -> str:
     return _render(pack, "pack.html.j2")
 
 
-def pack_notice(pack: Pack) -> Notice:
+def pack_notice(pack: Pack, file: bytes) -> Notice:
     """Return a covering note, with the pack attached."""
-    attachment = Attachment(pack.file_name, "text/html", io.BytesIO(render_pack(pack).encode()))
+    attachment = Attachment(pack.file_name, "text/html", io.BytesIO(file))
     subject = f"[PSI] Monitoring pack: {pack.title}{' (corrected)' * pack.is_corrected}"
     return Notice(subject, _render(pack, "pack.txt.j2"), attachment=attachment)

@@ -166,7 +166,7 @@ def test_a_backfill_and_a_pack_count_in_months(monthly):
     assert monthly.subjects() == ["Critical: 1 new"]
 
     monthly.cli("report", "--month", "2026-04", "--send")
-    assert "txn: critical (before: stable). 1 of 1 month done" in monthly.postbox.take()[0].text
+    assert "txn: high. amount: critical in 1 month;" in monthly.postbox.take()[0].text
     pack = (monthly.folder / "reports" / "psi-pack-2026-04.html").read_text()
     assert "2,100 rows from 2026-04-01 to 2026-04-30" in pack
     monthly.cli("verify", "--recount")

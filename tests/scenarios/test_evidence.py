@@ -39,7 +39,7 @@ def test_the_pack_is_built_without_the_warehouse(month):
     assert month.cli("report", "--month", "2026-02", "--output", path).status == 0
     html = path.read_text()
     for expected in (
-        "txn critical not measured stable",
+        "Worst night critical On summed counts stable Last month's worst not measured",
         "27 of 28",
         f"Not measured in full: {day(20)}",
         f"C C C × {direct:.9f}"[:-6],
@@ -54,9 +54,13 @@ def test_the_pack_is_built_without_the_warehouse(month):
     assert "<svg" in html
     assert not re.search(r"(src|href)=\"(?!#)|url\(|<script", html)
     month.cli("report", "--month", "2026-03", "--output", path)
-    assert "txn incomplete critical stable" in text_of(path.read_text())
+    assert "incomplete On summed counts stable Last month's worst critical" in text_of(
+        path.read_text()
+    )
     assert month.cli("report", "--start", day(10), "--end", day(12), "--output", path).status == 0
-    assert "txn critical stable critical" in text_of(path.read_text())
+    assert "critical On summed counts critical Period before's worst stable" in text_of(
+        path.read_text()
+    )
     assert (
         month.cli("report", "--start", day(-200), "--end", day(200), "--output", path).status == 0
     )

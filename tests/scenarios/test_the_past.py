@@ -138,7 +138,7 @@ def test_a_flagged_day_that_is_mended_in_place_is_counted_again(running_bank):
     assert mail.subject == f"[PSI] Correction: txn, 1 corrected ({day(3)})"
     assert "amount from critical to stable" in mail.text
     assert running_bank.history("SELECT DISTINCT status FROM psi_history") == [("stable",)]
-    assert "* txn: critical" not in pack(running_bank)[0].text
+    assert "critical" not in pack(running_bank)[0].text
 
 
 def test_a_clean_rerun_after_a_partial_load_is_a_correction(running_bank):
@@ -173,8 +173,8 @@ def test_an_alert_that_other_days_bear_out_is_not_corrected(running_bank):
 def test_a_month_shows_its_own_levels(bank):
     for number, change in {27: WARNING, 28: WARNING, 29: CRITICAL}.items():
         bank.night(number, **change)
-    assert "* txn: warning" in pack(bank)[0].text
-    assert "* txn: critical (before: warning)" in pack(bank, "2026-03")[0].text
+    assert "amount: warning on 2 nights;" in pack(bank)[0].text
+    assert "amount: critical on 1 night (it began earlier);" in pack(bank, "2026-03")[0].text
 
 
 def test_a_month_that_has_not_ended_is_not_sent(running_bank):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from itertools import chain
 from pathlib import Path
 
 from psi_jobs.channels import configured_channels
@@ -13,42 +14,62 @@ from psi_jobs.channels.base import Channel
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.domain.measurement import PROJECT
-from psi_jobs.domain.periods import Period, yesterday
+from psi_jobs.domain.periods import DAY, Period, yesterday
 from psi_jobs.domain.results import Result, Status
 from psi_jobs.domain.signals import SignalLevel
 from psi_jobs.errors import UsageError
-from psi_jobs.history import alerts, baselines, measurements, outbox, problems, results
+from psi_jobs.history import (
+    alerts,
+    baselines,
+    decisions,
+    measurements,
+    packs,
+    problems,
+    results,
+)
 from psi_jobs.history.database import History
 from psi_jobs.history.opening import open_history
-from psi_jobs.history.outbox import Addressed
 from psi_jobs.history.tables import now
 from psi_jobs.jobs.dates import refuse_bad_range
 from psi_jobs.jobs.notify.delivery import DeliveryResult, deliver, withdraw_unwanted
 from psi_jobs.jobs.notify.folder import ReportsFolder, write_whole
 from psi_jobs.jobs.ownership import open_own_history
+from psi_jobs.jobs.review.issuing import issue_pack
 from psi_jobs.jobs.review.models import is_removed, reviewable
 from psi_jobs.jobs.review.outcomes import outcomes_by_month
+from psi_jobs.jobs.review.pack_mail import queue_pack
+from psi_jobs.jobs.review.ratings import OpenAlerts, assess, earlier_ratings, open_alerts_for_trend
 from psi_jobs.jobs.review.sums import model_sums
 from psi_jobs.report.model_pack import ModelPack
-from psi_jobs.report.pack import Pack, pack_notice, render_pack
+from psi_jobs.report.pack import Pack, render_pack
+from psi_jobs.report.ratings import DAYS_TO_DECIDE
 
 LEAST_TREND_PERIODS = 12
 
 
 def write_pack(
-    project: Project, names: Sequence[str], period: Period, output: Path | None, send: bool
+    project: Project,
+    names: Sequence[str],
+    period: Period,
+    output: Path | None,
+    send: bool,
+    *,
+    issue: bool = False,
+    actor: str = "psi-jobs",
 ) -> DeliveryResult:
-    """Write the pack to `output`, or else to the reports folder.
+    """Write the pack to `output`, or else to the reports folder. It is a draft, unless issued.
 
-    With no `names` it has every model that was monitored then or is now. With `send`, each reader
-    gets the pack for their own models: once, and again if the period's results have changed since.
+    With no `names` it has every model that was monitored then or is now, and to `send` is to
+    `issue` too.
     """
     refuse_bad_range(period)
+    if issue and names:
+        raise UsageError("Only the pack of the whole project is issued, so leave out --model.")
     if send and not pack_channels(project):
         raise UsageError("The configuration has no `email`, so the pack cannot be sent.")
-    if send and period.end > yesterday(project.timezone):
-        raise UsageError(f"{period} has not ended, so its pack cannot be sent as final.")
-    with (open_own_history if send else open_history)(project, create=False) as history:
+    if (send or issue) and period.end > yesterday(project.timezone):
+        raise UsageError(f"{period} has not ended, so its pack cannot be issued or sent as final.")
+    with (open_own_history if send or issue else open_history)(project, create=False) as history:
         models = [
             model
             for model in reviewable(project, history, names)
@@ -57,19 +78,33 @@ def write_pack(
             or measurements.headers(history, model.name, period)
         ]
         pack = _read_pack(project, models, history, period)
-        path = output or ReportsFolder(project).path / pack.file_name
-        try:
-            outcome = DeliveryResult(write_whole(path, io.BytesIO(render_pack(pack).encode())))
-        except OSError as error:
-            raise UsageError(f"{path} cannot be written: {error.strerror}.") from None
-        outcome = outcome.then(DeliveryResult(problems=history.damage))
+        if issue or (send and not names):
+            with history.mail_lock():
+                pack = issue_pack(history, pack, actor)
+        file = packs.content(history, pack.issued.id) if pack.issued else render_pack(pack).encode()
+        paths = [output] if output else _paths(project, history, pack)
+        for path in paths:
+            try:
+                write_whole(path, io.BytesIO(file))
+            except OSError as error:
+                raise UsageError(f"{path} cannot be written: {error.strerror}.") from None
+        outcome = DeliveryResult(paths[0]).then(DeliveryResult(problems=history.damage))
         if not send:
             return outcome
         with history.mail_lock():
             withdraw_unwanted(project, history)
             for channel in pack_channels(project):
-                _queue(project, models, history, channel, pack)
+                queue_pack(history, channel, pack, file)
             return outcome.then(deliver(project, history))
+
+
+def _paths(project: Project, history: History, pack: Pack) -> list[Path]:
+    """Once a period has an issued pack, the plain name is always its latest version."""
+    plain = ReportsFolder(project).path / pack.file_name
+    if pack.issued:
+        return [plain, plain.with_stem(f"{plain.stem}-v{pack.issued.version}")]
+    is_taken = packs.versions(history, pack.period)
+    return [plain.with_stem(f"{plain.stem}-draft") if is_taken else plain]
 
 
 def pack_channels(project: Project) -> list[Channel]:
@@ -84,52 +119,48 @@ def has_results(project: Project, period: Period) -> bool:
     return False
 
 
-def _queue(
-    project: Project, models: Sequence[Model], history: History, channel: Channel, pack: Pack
-) -> None:
-    kind = f"pack {pack.slug}"
-    included = sorted(model.name for model in models)
-    if any(model.name not in included for model in project.models):
-        kind += f" of {included}"  # a part must not pass for the whole, and stop it
-    served = outbox.last_queued(history, channel.name, kind, pack.period)
-    readers_of: dict[tuple[frozenset[str], bool], list[str]] = defaultdict(list)
-    for recipient, names in channel.audience(models).regular.items():
-        theirs = set(names) - {PROJECT}
-        stored_at = measurements.last_stored_at(history, theirs, pack.period)
-        is_outdated = recipient in served and bool(stored_at and stored_at > served[recipient])
-        if theirs and (recipient not in served or is_outdated):
-            readers_of[frozenset(names), is_outdated].append(recipient)
-    with history.transaction():
-        for (their_models, is_corrected), recipients in readers_of.items():
-            notice = pack_notice(replace(pack.about(their_models), is_corrected=is_corrected))
-            message = channel.compose(notice, recipients)
-            addressed = Addressed(channel.name, recipients, message)
-            outbox.queue(history, kind, pack.period.end, now(), addressed)
-
-
 def _read_pack(project: Project, models: Sequence[Model], history: History, period: Period) -> Pack:
     names = {PROJECT, *(model.name for model in models)}
+    open_alerts = open_alerts_for_trend(history, period)
+    sections = [_model_pack(project, model, history, period, open_alerts) for model in models]
+    events = [event for event in alerts.during(history, period) if event.model in names]
+    still_open = [alert for alert in open_alerts[period] if alert.model in names]
+    mentioned = chain(still_open, (e.alert for e in events), *(part.alerts for part in sections))
+    by_id = {alert.id: alert for alert in mentioned if alert}
     return Pack(
         site=project,
         period=period,
-        models=[_model_pack(project, model, history, period) for model in models],
-        events=[event for event in alerts.during(history, period) if event.model in names],
-        open_alerts=[a for a in alerts.open_at(history, period.end) if a.model in names],
+        models=sorted(sections, key=lambda section: section.rank),
+        events=events,
+        open_alerts=still_open,
         made_at=now(),
+        decisions=[
+            (by_id[alert_id], decision)
+            for alert_id, made in decisions.on_alerts(history, sorted(by_id)).items()
+            for decision in made
+            if decision.night <= period.end + DAYS_TO_DECIDE * DAY
+        ],
     )
 
 
-def _model_pack(project: Project, model: Model, history: History, period: Period) -> ModelPack:
+def _model_pack(
+    project: Project, model: Model, history: History, period: Period, open_alerts: OpenAlerts
+) -> ModelPack:
     """A damaged row leaves its model, or its model's period before, as not measured."""
-    previous = overview = ModelPack(
-        model, due=model.calendar.ends(period), done=[], parts=[], alerts=[]
+    previous = section = ModelPack(
+        model, due=model.calendar.ends(period), done=[], parts=[], alerts=[], is_damaged=True
     )
     with history.skipping_damage(f"A row of {model.name}"):
         found = _with_sums(project, model, history, period)
-        overview = replace(found, worst_nights=_worst_nights(history, found))
-        overview = replace(overview, outcomes=outcomes_by_month(history, model.name, period))
+        section = replace(
+            found,
+            worst_nights=_worst_nights(history, found),
+            assessment=assess(history, model, period, open_alerts[period]),
+        )
+        section.outcomes = outcomes_by_month(history, model.name, period)
+        section.earlier_ratings = earlier_ratings(history, model, period, open_alerts)
         previous = _with_sums(project, model, history, period.previous())
-    return replace(overview, previous=previous)
+    return replace(section, previous=previous)
 
 
 def _with_sums(project: Project, model: Model, history: History, period: Period) -> ModelPack:
@@ -161,6 +192,7 @@ def model_overview(project: Project, model: Model, history: History, period: Per
         parts=[],
         alerts=alerts.seen_during(history, model.name, period),
         daily=daily,
+        measurement_ids={day: header.id for day, header in headers.items()},
         not_yet_due=[
             end
             for end in model.calendar.ends(period)

@@ -19,7 +19,7 @@ from psi_jobs.domain.periods import Period
 from psi_jobs.domain.results import Result, Status, Verdict
 from psi_jobs.domain.signals import SignalBasis
 from psi_jobs.domain.usual import LearntFrom
-from psi_jobs.history import baselines, codec, days, measurements, usual
+from psi_jobs.history import baselines, codec, days, measurements, packs, usual
 from psi_jobs.history.damage import UNREADABLE
 from psi_jobs.history.database import History
 from psi_jobs.history.measurements import MeasurementHeader, StoredBasis
@@ -28,7 +28,9 @@ from psi_jobs.history.usual import UsualHeader
 from psi_jobs.jobs.review.models import reviewable
 from psi_jobs.jobs.review.outcomes import review_again
 from psi_jobs.jobs.review.recount import recount_days
+from psi_jobs.jobs.review.verify_packs import differences_in_pack, models_restated_since
 from psi_jobs.learning import learn_usual
+from psi_jobs.phrases import listing
 from psi_jobs.stats.alert_volumes import alert_volumes
 from psi_jobs.stats.judge import BLIND_SPOTS, judge, judge_feature
 from psi_jobs.stats.signals import with_signals
@@ -43,7 +45,9 @@ class Verification:
 
     results: int = 0
     recounted_days: int = 0
+    packs: int = 0
     differences: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # worth knowing, though nothing is wrong
 
 
 class _StoredDay(NamedTuple):
@@ -62,6 +66,7 @@ def verify(project: Project, names: Sequence[str], period: Period, recount: bool
         reviewable(project, history, names)  # which refuses a name that never was a model's
         headers = measurements.every_header(history, names, period)
         _recompute(history, headers, verification)
+        _check_packs(history, names, period, verification)
         for model in project.select(names) if recount else ():
             current = [h for h in headers if h.model == model.name and not h.superseded_at]
             for baseline_id in sorted(
@@ -74,6 +79,22 @@ def verify(project: Project, names: Sequence[str], period: Period, recount: bool
                     if change:
                         verification.differences.append(f"{model.name}, {day}: {change}")
     return verification
+
+
+def _check_packs(
+    history: History, names: Sequence[str], ending: Period, verification: Verification
+) -> None:
+    for pack in reversed(packs.headers(history)):
+        if not ending.start <= pack.period.end <= ending.end:
+            continue
+        where = f"The pack for {pack.period}, version {pack.version}"
+        found = list(differences_in_pack(history, pack, names))
+        verification.packs += 1
+        verification.differences += [f"{where}: {difference}" for difference in found]
+        is_latest = pack == packs.versions(history, pack.period)[0]
+        if is_latest and not found and (restated := models_restated_since(history, pack)):
+            since = f"results of {listing(restated)} were added or restated since"
+            verification.notes.append(f"{where}, is out of date: {since}. Issue it again.")
 
 
 def _recompute(
