@@ -17,6 +17,7 @@ from psi_jobs.cli.output import (
 from psi_jobs.domain.bin_table import BinTable
 from psi_jobs.domain.results import Status, Verdict
 from psi_jobs.domain.usual import LEAST_DAYS, LearntFrom
+from psi_jobs.errors import UsageError
 from psi_jobs.phrases import listing, plural
 
 if TYPE_CHECKING:
@@ -33,6 +34,9 @@ def explain(
             "--date", "The period's last day, or any day of a week or month. Default: the latest."
         ),
     ] = None,
+    month: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM", help="The month's sum, as the pack has it.")
+    ] = None,
     segment: Annotated[str, typer.Option(help="One segment, such as region=north.")] = "",
     sql: Annotated[
         bool, typer.Option("--sql", help="Show SQL that gives the current counts.")
@@ -46,10 +50,16 @@ def explain(
     config: Config = None,
 ) -> None:
     """Print the working behind a result. Only --sql and --sensitivity need the warehouse."""
+    from psi_jobs.jobs.dates import parse_month
     from psi_jobs.jobs.review import explain as job
 
+    if day and month is not None:
+        raise UsageError("Give --date or --month, not both.")
     project = project_from(config, offline=not (sql or sensitivity))
-    found = job.explain(project, model, feature, day, segment)
+    if month is None:
+        found = job.explain(project, model, feature, day, segment)
+    else:
+        found = job.explain_month(project, model, feature, parse_month(month), segment)
     _print_working(found)
     if sql:
         print(f"\n{job.sql_for(project, found)};")
@@ -75,6 +85,8 @@ def _print_working(found: "Explanation") -> None:
     feature, segment, rules, verdict, lead = found.result
     say(f"{found.model.name}, {feature}{f' in {segment}' if segment else ''}, {found.period}")
     say(f"Baseline {found.baseline}")
+    for note in found.notes:
+        say(note)
     if verdict.bins:
         say()
         _print_bins(verdict)
@@ -91,7 +103,7 @@ def _print_working(found: "Explanation") -> None:
         say(f"Noise bound {verdict.bound:.6f} = {sizes} × {quantile}")
     if verdict.bins.is_constant:
         say("It is constant: every row has the same value, here and in the baseline.")
-    if verdict.psi is not None:
+    if verdict.psi is not None and not found.is_sum:
         _print_signal(found)
     if lead:
         say(f"{lead.sentence} Likely cause: {lead.cause.wording}.")

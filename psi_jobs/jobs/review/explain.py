@@ -1,5 +1,6 @@
 """The working behind one result, and how much it owes to the choice of bins."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import NamedTuple
@@ -10,18 +11,22 @@ from psi_jobs.domain.baseline import Baseline, Feature
 from psi_jobs.domain.counts import counts_of, is_segment_of
 from psi_jobs.domain.method import Binning, Strategy
 from psi_jobs.domain.names import find_name
-from psi_jobs.domain.periods import Period
+from psi_jobs.domain.packs import PackHeader
+from psi_jobs.domain.periods import Period, consecutive
 from psi_jobs.domain.problems import Problem
 from psi_jobs.domain.results import Result, Verdict
 from psi_jobs.errors import UsageError
-from psi_jobs.history import baselines, measurements, usual
+from psi_jobs.history import baselines, days, measurements, packs, usual
+from psi_jobs.history.database import History
 from psi_jobs.history.opening import open_history
 from psi_jobs.history.results import of_features
 from psi_jobs.jobs.baseline.fit import fit_features
 from psi_jobs.jobs.review.models import reviewable
+from psi_jobs.jobs.review.pack_figures import shown_results, stored_figures
 from psi_jobs.jobs.review.recent_change import RecentChange, recent_change
+from psi_jobs.jobs.review.sums import feature_sums
 from psi_jobs.jobs.sources import baseline_source, model_source
-from psi_jobs.phrases import suggestion
+from psi_jobs.phrases import listing, plural, suggestion
 from psi_jobs.stats.judge import judge
 from psi_jobs.warehouse.census import take_census
 from psi_jobs.warehouse.counting import count_whole
@@ -50,6 +55,8 @@ class Explanation:
     segments: list[Result] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     recent: RecentChange | None = None  # a result without a PSI has none
+    notes: list[str] = field(default_factory=list)  # on how a month's sum was made
+    is_sum: bool = False  # so it has no signal
 
     @property
     def feature(self) -> Feature:
@@ -79,16 +86,9 @@ def explain(
             baseline = replace(baseline, usual=limits)
         feature = find_name(name, baseline.features) or name
         measured = measurements.load(history, header, of_features([feature]))
-        results = {result.segment: result for result in measured.results}
-        if not results:
-            raise UsageError(
-                f"{model.name} has no result for {name!r}. {suggestion(name, baseline.features)}"
-            )
-        if segment not in results:
-            raise UsageError(
-                f"There is no segment {segment!r}. {suggestion(segment, filter(None, results))}"
-            )
-        chosen, recent = results[segment], None
+        if not measured.results:
+            raise _no_result(model, name, baseline)
+        chosen, recent = _of_segment(measured.results, segment), None
         if chosen.verdict.psi is not None:
             recent = recent_change(history, model, baseline, header, chosen)
     others = [result for result in measured.results if result.segment and not segment]
@@ -96,6 +96,63 @@ def explain(
         p for p in measured.problems if p.key.feature == feature and (p.is_certain or p.is_usual)
     ]
     return Explanation(model, measured.period, baseline, chosen, others, problems, recent)
+
+
+def explain_month(
+    project: Project, model_name: str, name: str, month: Period, segment: str
+) -> Explanation:
+    """Give the working for the figure that a pack made now would have."""
+    with open_history(project, create=False) as history:
+        (model,) = reviewable(project, history, [model_name])
+        measured = measurements.headers(history, model.name, month).values()
+        used = [one.baseline_id for one in measured if one.row_count and one.baseline_id]
+        if not used:
+            raise UsageError(f"{model.name} has no results for {month.start:%B %Y}.")
+        parts = feature_sums(history, model, name, month)
+        if not parts:
+            raise _no_result(model, name, baselines.by_id(history, used[-1]))
+        *earlier, part = parts
+        chosen = _of_segment(part.results, segment)
+        notes = [f"The sum of {plural(len(part.day_ids), 'stored day')}, not an average of nights."]
+        summed = {header.day for header in days.by_id(history, part.day_ids)}
+        if absent := consecutive(set(part.period.days()) - summed, part.period.length):
+            notes.append(f"Not in the sum: {listing(list(map(str, absent)), 20)}.")
+        notes += [
+            f"Not in the sum: {one.period}, which was counted on the bins of baseline "
+            f"version {one.baseline.version}."
+            for one in earlier
+        ]
+        for issued in packs.versions(history, month)[:1]:
+            notes += _as_issued(history, issued, model, chosen)
+    others = [result for result in part.results if result.segment and not segment]
+    return Explanation(model, part.period, part.baseline, chosen, others, notes=notes, is_sum=True)
+
+
+def _as_issued(history: History, pack: PackHeader, model: Model, result: Result) -> list[str]:
+    """Say so if the issued pack has another figure."""
+    sums = [one.sums for one in stored_figures(history, pack).models if one.model == model.name]
+    return [
+        f"Version {pack.version} of the month's pack has {figure.status}, PSI {figure.psi}. "
+        "Its days have changed since."
+        for parts in sums
+        for part in parts[-1:]
+        for figure in part.results
+        if (figure.feature, figure.segment) == (result.feature, result.segment)
+        and [figure] != shown_results([result])
+    ]
+
+
+def _no_result(model: Model, name: str, baseline: Baseline) -> UsageError:
+    hint = suggestion(name, baseline.features)
+    return UsageError(f"{model.name} has no result for {name!r}. {hint}")
+
+
+def _of_segment(results: Sequence[Result], segment: str) -> Result:
+    by_segment = {result.segment: result for result in results}
+    if segment not in by_segment:
+        hint = suggestion(segment, filter(None, by_segment))
+        raise UsageError(f"There is no segment {segment!r}. {hint}")
+    return by_segment[segment]
 
 
 def sql_for(project: Project, explanation: Explanation) -> str:
