@@ -127,9 +127,9 @@ def test_a_model_that_goes_is_mailed_and_stays_readable(alarmed, is_renamed):
     assert "txn" in bank.cli("baseline", "show", "txn").out
     assert "0 differences" in bank.cli("verify", "--model", "txn").out
     bank.cli("report", "--month", "2026-02", "--send")
-    assert (
-        "* txn: critical (before: not measured). 3 of 3 nights done" in bank.postbox.take()[0].text
-    )
+    pack = bank.postbox.take()[0]
+    assert "* txn: incomplete. Only 3 of 28 nights measured in full. amount: critical" in pack.text
+    assert b"Measured in full: 3 of 3 due" in pack.attachment
     bank.cli("report", "--month", "2026-03", "--send")
     assert "txn:" not in bank.postbox.take()[0].text
 

@@ -93,6 +93,7 @@ def test_a_model_that_was_not_measured_in_full_is_never_low(bank):
     assert ratings(pack(bank, 2)) == ["not measured", "low"]
     for page in (pack(bank, 3), pack(bank, 2, first=0)):
         assert "incomplete Only 2 of 3 nights measured in full." in words(page)
+    assert "It was not being monitored on 1 night of this period." in page
 
 
 def test_too_few_rows_are_never_low(bank):

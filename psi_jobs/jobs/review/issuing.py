@@ -67,8 +67,8 @@ def _restatements(before: PackFigures, after: PackFigures, pack: Pack) -> Iterat
         found = list(_of_model(old[name], new[name], before, pack)) if name else []
         found += _of_logs(name, before, pack)
         if not found and _about(before, name) != _about(after, name):
-            what = "Its findings or its open alerts changed."
-            found = [(what, "Its alerts or its stored days were corrected later.")]
+            what = "Its findings, their wording, its open alerts or its summed days changed."
+            found = [(what, "No result was added or replaced, so compare the two versions.")]
         yield from (Restated(name, what, why) for what, why in found)
 
 
