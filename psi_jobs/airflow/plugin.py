@@ -40,6 +40,12 @@ class ReviewSitePlugin(AirflowPlugin):
             {"app": LazySite(), "url_prefix": AIRFLOW_PREFIX, "name": "Model drift"}
         ]
         # Without a `url_route` it opens in a tab of its own. Airflow 3.2's frame blocks downloads.
+        # It is under Browse, because before 3.4 such a link does nothing at the menu's top level.
         self.external_views = [
-            {"name": "Model drift", "href": f"{root}{AIRFLOW_PREFIX}/", "destination": "nav"}
+            {
+                "name": "Model drift",
+                "href": f"{root}{AIRFLOW_PREFIX}/",
+                "destination": "nav",
+                "category": "browse",
+            }
         ]
