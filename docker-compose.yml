@@ -1,5 +1,7 @@
 # The demo project on Airflow and PostgreSQL, with Mailpit to catch its email.
 #   make .env && docker compose up --build
+# The review site is at http://127.0.0.1:8080/psi/. Airflow makes the users' passwords:
+#   docker compose exec api-server cat airflow/simple_auth_manager_passwords.json.generated
 name: psi-jobs
 
 x-airflow: &airflow
@@ -13,7 +15,7 @@ x-airflow: &airflow
     AIRFLOW__CORE__PARALLELISM: "4"
     AIRFLOW__CORE__LOAD_EXAMPLES: "False"
     AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
-    AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS: admin:admin
+    AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS: admin:admin,reviewer:user,approver:user,viewer:viewer
     AIRFLOW__API__HOST: 0.0.0.0  # inside the container; only 127.0.0.1 is published
     AIRFLOW__API__PORT: "8080"
     AIRFLOW__API__BASE_URL: http://127.0.0.1:8080

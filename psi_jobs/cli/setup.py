@@ -1,6 +1,7 @@
 """`demo`, `init`, `check`, `schema` and `dags`."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from psi_jobs.cli.options import Config, project_from
 from psi_jobs.cli.output import exit_status, say
+from psi_jobs.cli.serve import DEFAULT_PORT
 from psi_jobs.domain.periods import Cadence, yesterday
 from psi_jobs.errors import UsageError
 from psi_jobs.phrases import listing, plural
@@ -41,14 +43,17 @@ def demo(
     if for_airflow:
         say(str(prepare_demo(folder, "airflow:psi_history", "airflow:psi_smtp", for_airflow)))
         return
-    done = run_demo(folder)
+    done = run_demo(folder, f"http://127.0.0.1:{DEFAULT_PORT}")
     say(f"psi_nightly measured {done.night}, and its email was delivered.")
     say()
     say(f"  Report  {done.report}")
     say(f"  Email   {done.email}")
     say(f"  Pack    {done.pack}")
     say()
-    say(f"Next: psi-jobs explain txn_monitoring ip_risk --config {done.config}")
+    say("To see the review site, where the email's links lead, run this and open its link:")
+    # As it was called, because the environment's `bin` may not be on PATH.
+    program = sys.argv[0] if Path(sys.argv[0]).name == "psi-jobs" else "psi-jobs"
+    say(shlex.join([program, "serve", "--config", str(done.config)]))
 
 
 def init(

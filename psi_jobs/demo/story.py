@@ -9,18 +9,19 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from psi_jobs.alerts.decisions import Diagnosis, Proposal
 from psi_jobs.config.load import load_project
 from psi_jobs.config.project import Project
 from psi_jobs.demo.data import FIRST_NIGHT, baseline_period, flip_signs, write_warehouse
 from psi_jobs.demo.mailbox import mailbox
 from psi_jobs.demo.reviews import baseline_months, measured_months
-from psi_jobs.domain.periods import DAY, Period, last_complete_day
+from psi_jobs.domain.periods import DAY, Period, last_complete_day, last_complete_month
 from psi_jobs.domain.problems import Failure
 from psi_jobs.errors import PsiError, UsageError
 from psi_jobs.jobs.baseline.versions import refit
 from psi_jobs.jobs.night.backfill import Mode, backfill
 from psi_jobs.jobs.night.run import run_night
-from psi_jobs.jobs.review.decisions import acknowledge
+from psi_jobs.jobs.review.decisions import decide
 from psi_jobs.jobs.review.pack import write_pack
 from psi_jobs.jobs.review.status import job_health
 from psi_jobs.jobs.setup.airflow_files import DAG_FILE, airflow_environment
@@ -30,11 +31,27 @@ log = logging.getLogger(__name__)
 MARKER = ".psi-jobs-demo"
 OWN_FILES = ("psi.yml", "warehouse.duckdb", "history.db", "airflow.log")
 OWN_FOLDERS = ("airflow", "history.db.locks", "mail", "reports")
-REVIEWER = "demo-reviewer"
-# Days before the last night: the feature, for how many days, and why.
-ACKNOWLEDGEMENTS = {
-    14: ("list_entry_age_days", 9, "The media search was widened on purpose. Review next week."),
-    4: ("pep_flag", 21, "The PEP list vendor has confirmed an outage. Screening by hand."),
+REVIEWER, ISSUER = "demo-reviewer", "demo"
+# By days before the last night: the feature, for how many days it is acknowledged, and the rest.
+DECISIONS = {
+    14: (
+        "list_entry_age_days",
+        9,
+        Proposal(
+            note="The media search was widened on purpose. Review next week.",
+            ticket="MRM-212",
+            diagnosis=Diagnosis.REAL_DRIFT,
+        ),
+    ),
+    4: (
+        "pep_flag",
+        21,
+        Proposal(
+            note="The PEP list vendor has confirmed an outage. Screening by hand.",
+            ticket="DATA-481",
+            diagnosis=Diagnosis.DATA_FAULT,
+        ),
+    ),
 }
 REFIT_AGO = 25
 BAD_LOAD_AGO = 18  # it is mended the next day, so its alert is corrected
@@ -50,7 +67,7 @@ class Demo(NamedTuple):
     pack: Path
 
 
-def run_demo(folder: Path) -> Demo:
+def run_demo(folder: Path, site_url: str) -> Demo:
     folder, night = folder.absolute(), _last_night()
     _clear(folder)
     config, airflow_log = folder / "psi.yml", folder / "airflow.log"
@@ -66,7 +83,7 @@ def run_demo(folder: Path) -> Demo:
             )
 
         with airflow("db", "migrate") as migration:
-            project = _build(folder, night, "sqlite:///history.db", str(port), None)
+            project = _build(folder, night, "sqlite:///history.db", str(port), site_url=site_url)
         earlier = set((folder / "mail").iterdir())
         log.info("Running the DAG psi_nightly for %s", night)
         conf = f'{{"date": "{night}"}}'
@@ -75,18 +92,19 @@ def run_demo(folder: Path) -> Demo:
     delivered = set((folder / "mail").iterdir()) - earlier
     if not delivered:
         raise PsiError(Failure.MAIL, f"The DAG sent no email. Its output is in {airflow_log}.")
-    pack = write_pack(project, [], Period.ending(night, 31), None, send=False).report
+    month = last_complete_month(night)
+    pack = write_pack(project, [], month, None, send=False, issue=True, actor=ISSUER).report
     assert pack
     return Demo(night, config, folder / "reports" / f"psi-{night}.html", max(delivered), pack)
 
 
-def prepare_demo(folder: Path, history: str, smtp: str, airflow_url: str | None) -> Path:
+def prepare_demo(folder: Path, history: str, smtp: str, airflow_url: str) -> Path:
     """Build everything but the last night, once, for an Airflow that is started separately."""
     folder = folder.absolute()
     if not ((folder / MARKER).exists() and (folder / DAG_FILE).exists()):
         _clear(folder)
         # Until 02:00, the latest run that Airflow starts is still the one for the day before.
-        _build(folder, _last_night(timedelta(hours=2)), history, smtp, airflow_url)
+        _build(folder, _last_night(timedelta(hours=2)), history, smtp, airflow_url=airflow_url)
     return folder / "psi.yml"
 
 
@@ -109,14 +127,21 @@ def _clear(folder: Path) -> None:
         shutil.rmtree(folder / name, ignore_errors=True)
 
 
-def _build(folder: Path, last: date, history: str, smtp: str, airflow_url: str | None) -> Project:
+def _build(
+    folder: Path, last: date, history: str, smtp: str, airflow_url: str = "", site_url: str = ""
+) -> Project:
     log.info("Generating a synthetic warehouse")
     warehouse = folder / "warehouse.duckdb"
     write_warehouse(warehouse, last)
     baseline = baseline_period(last)
 
     def configure(screening_baseline: Period) -> Project:
-        settings = {"history": history, "smtp": smtp, "airflow_url": airflow_url}
+        settings = {
+            "history": history,
+            "smtp": smtp,
+            "airflow_url": airflow_url,
+            "site_url": site_url,
+        }
         baselines = {
             "screening_baseline": screening_baseline,
             "monthly_baseline": baseline_months(last),
@@ -143,11 +168,11 @@ def _build(folder: Path, last: date, history: str, smtp: str, airflow_url: str |
             flip_signs(warehouse, last - BAD_LOAD_AGO * DAY)
         for problem in run_night(project, project.models, night).job_problems:
             raise PsiError(problem.key.kind, problem.message)
-        if ago in ACKNOWLEDGEMENTS:
-            feature, days, reason = ACKNOWLEDGEMENTS[ago]
+        if ago in DECISIONS:
+            feature, days, proposal = DECISIONS[ago]
             found = job_health(project, datetime.now(UTC)).alerts
             numbers = [alert.id for alert in found if alert.key.feature == feature]
-            acknowledge(project, numbers, night + days * DAY, reason, REVIEWER)
+            decide(project, numbers, proposal._replace(until=night + days * DAY), REVIEWER)
         if ago % 10 == 1:
             log.info("  %d of %d", FIRST_NIGHT - ago + 1, FIRST_NIGHT)
     quietened.setLevel(logging.NOTSET)

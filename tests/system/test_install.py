@@ -8,12 +8,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 
 from psi_jobs.alerts.records import State
 from tests.conftest import skip_if_not_installed
 from tests.support.airflows import OLDEST, ROOT, WITH_PROVIDERS, python_of
 from tests.support.bank import day, psi_jobs
+from tests.support.browser import served
 
 SOURCES = ("psi_jobs", "dags", "templates", "pyproject.toml", "README.md", "LICENSE")
 
@@ -59,6 +61,7 @@ def test_the_demo_runs_once_installed(origin, tmp_path):
         cwd=work,
         env={"PATH": os.defpath, "HOME": str(work)},
     )
+    assert f"{environment}/bin/psi-jobs serve --config '{work}/demo/psi.yml'" in shown
     report, email, pack = (
         Path(line.split(maxsplit=1)[1]) for line in shown.splitlines() if line.startswith("  ")
     )
@@ -91,6 +94,13 @@ def test_the_demo_runs_once_installed(origin, tmp_path):
         assert not {feature for (feature,) in alerted} & {"amount", "txn_count_24h", "channel"}
     assert psi_jobs("verify", "--recount", "--config", work / "demo" / "psi.yml").status == 0
 
+    with served([environment / "bin" / "psi-jobs"], work / "demo" / "psi.yml") as site:
+        assert "Financial Crime Analytics" in httpx.get(site.address).text
+        assert httpx.get(f"{site.address}/packs/1/file").content == pack.read_bytes()
+    home = {"PATH": os.defpath, "HOME": str(work)}  # an Airflow that knows of no psi.yml
+    plugins = run(environment / "bin" / "airflow", "plugins", "--output", "json", env=home)
+    assert "psi_jobs.airflow.plugin.LazySite" in plugins
+
 
 def test_the_demo_leaves_other_peoples_folders_alone(tmp_path):
     (tmp_path / "psi.yml").write_text("mine")
@@ -104,7 +114,7 @@ def test_a_night_imports_only_what_it_uses(running_bank):
     process = running_bank.process("run", "--date", day(2), before=listing)
     imported = set(process.communicate()[0].split())
     assert process.returncode == 0
-    assert imported & {"airflow", "pandas", "alembic", "duckdb"} == {"duckdb"}
+    assert imported & {"airflow", "pandas", "alembic", "fastapi", "duckdb"} == {"duckdb"}
 
 
 @pytest.mark.parametrize("version", [OLDEST, WITH_PROVIDERS])

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx
 import pytest
 import yaml
 
@@ -135,6 +136,11 @@ def stack(tmp_path_factory, postgres):
             dags=Path(services["scheduler"]["environment"]["AIRFLOW__CORE__DAGS_FOLDER"]),
             database=database,
             post=lambda path, body: get_json(f"http://127.0.0.1:{api}/api/v2/{path}", body, token),
+            site=lambda path: httpx.get(
+                f"http://127.0.0.1:{api}/psi/{path}",
+                headers={"Cookie": f"_token={token}"},
+                timeout=60,
+            ),
             latest_email=lambda: get_json(f"http://127.0.0.1:{inbox}/api/v1/message/latest")[
                 "Text"
             ],
@@ -177,6 +183,10 @@ def test_the_form_records_the_airflow_user(stack):
         f"WHERE alert_id = {number} AND kind = 'acknowledged'"
     )
     assert kept == [("admin", "Extra staff are booked", until)]
+
+
+def test_the_api_server_serves_the_site_from_history_in_postgresql(stack):
+    assert "Financial Crime Analytics" in stack.site("").text
 
 
 def test_an_airflow_backfill_fills_history_and_sends_nothing(stack):
