@@ -2,17 +2,28 @@
 
 import json
 import os
+import secrets
+import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from tests.support.bank import Done
-from tests.support.servers import NotInstalled
+from tests.support.servers import NotInstalled, get_json, running, wait_until
 
 ROOT = Path(__file__).parents[2]
 NEWEST, OLDEST, WITH_PROVIDERS, WITHOUT_US = "3.4", "3.2", "3.3", "2.11"
+FAB = "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager"
+SEVERAL_COMMANDS = """
+import json, sys
+from airflow.cli.cli_parser import get_parser
+for command in json.loads(sys.argv[1]):
+    arguments = get_parser().parse_args(command)
+    arguments.func(arguments)
+"""
 
 
 def python_of(version):
@@ -62,6 +73,39 @@ class Airflow:
         (self.home / "dags").mkdir(exist_ok=True)
         (self.home / "dags" / "psi_jobs_dags.py").write_text(written.out)
         self.environment["PSI_JOBS_CONFIG"] = str(bank.config)
+
+    def add_users(self, roles, password):
+        """Migrate its database, and add a user for each login. Under FAB, all are namesakes."""
+        commands = [["db", "migrate"]]
+        if self.version == WITH_PROVIDERS:
+            self.environment["AIRFLOW__CORE__AUTH_MANAGER"] = FAB
+            self.environment["AIRFLOW__FAB__AUTH_RATE_LIMITED"] = "False"
+            create = ["users", "create", "-f", "Sam", "-l", "Lee", "-p", password]
+            commands += [
+                [*create, "-u", login, "-e", f"{login}@bank.example", "-r", role]
+                for login, role in roles.items()
+            ]
+            commands.append(["roles", "add-perms", "Viewer", "-a", "can_read", "-r", "Plugins"])
+        else:
+            users = ",".join(f"{login}:{role}" for login, role in roles.items())
+            self.environment["AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS"] = users
+            passwords = self.home / "simple_auth_manager_passwords.json.generated"
+            passwords.write_text(json.dumps(dict.fromkeys(roles, password)))
+        done = self.python("-c", SEVERAL_COMMANDS, json.dumps(commands))
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    @contextmanager
+    def api_server(self, url):
+        environment = self.environment | {
+            "AIRFLOW__API__BASE_URL": url,
+            "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_hex(32),
+        }
+        command = [self.interpreter, "-m", "airflow", "api-server", "--apps", "core"]
+        command += ["--host", "127.0.0.1", "--port", str(urlsplit(url).port)]
+        log = self.home / "api-server.log"
+        with running(command, log, signal.SIGTERM, env=environment, cwd=self.home):
+            wait_until(lambda: get_json(f"{url}/api/v2/version"), "Airflow's API server")
+            yield
 
     def query(self, statement, *values):
         with closing(sqlite3.connect(self.home / "airflow.db", timeout=60)) as database:
