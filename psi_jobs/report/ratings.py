@@ -18,6 +18,7 @@ IMPORTANT_FEATURES = 5
 LASTING_NIGHTS = 7
 DAYS_TO_DECIDE = 31  # after the period's end
 HIGH_POINTS, MEDIUM_POINTS = 3, 2
+MAIN_SYMPTOMS = 4
 
 
 def important_features(model: Model) -> list[str]:
@@ -47,6 +48,11 @@ class Symptom(NamedTuple):
     @property
     def worst(self) -> Sighting:
         return max(self.sightings, key=lambda one: (one.is_critical, one.psi or 0, one.day))
+
+    def repeats(self, whole: "Symptom") -> bool:
+        is_part = self.worst.key.kind is DRIFT and bool(self.worst.key.segment)
+        is_worse = self.worst.is_critical and not whole.worst.is_critical
+        return is_part and not is_worse and len(self.sightings) <= len(whole.sightings)
 
     @property
     def label(self) -> str:
@@ -134,11 +140,19 @@ class Finding:
         )
 
     @property
+    def main_symptoms(self) -> list[Symptom]:
+        """A few, without the segments that only repeat the whole population's drift."""
+        symptoms = self.symptoms
+        whole = next((one for one in symptoms if one.worst.key == self.subject), None)
+        own = [one for one in symptoms if not (whole and one.repeats(whole))]
+        return own[:MAIN_SYMPTOMS]
+
+    @property
     def state(self) -> str:
         if not self.is_open:
             is_edited = any(alert.state is State.SUPERSEDED for alert in self.alerts)
             return "closed by a change of baseline or settings" if is_edited else "cleared"
-        return "open, with a decision" if self.is_dealt_with else "open, with no decision"
+        return "open, with a decision" if self.is_dealt_with else "open and unanswered"
 
     @property
     def sentence(self) -> str:

@@ -48,7 +48,7 @@ def test_a_blip_counts_for_more_in_a_feature_that_matters(bank):
 
 def test_a_lasting_alert_is_high_until_someone_decides(bank):
     live(bank, 8, dict.fromkeys(range(2, 9), CRITICAL))
-    assert "high amount: critical on 7 nights; open, with no decision." in words(pack(bank, 8))
+    assert "high amount: critical on 7 nights; open and unanswered." in words(pack(bank, 8))
     assert ratings(pack(bank, 7)) == ["medium"]  # six nights are not yet lasting
     assert ratings(pack(bank, 8, first=8)) == ["high"]  # the nights before a period count
 
@@ -76,7 +76,7 @@ def test_an_acknowledgement_does_not_answer_what_got_worse_after_it(bank):
     bank.cli("acknowledge", 1, "--until", day(20), "--reason", "Known")
     bank.night(2, **CRITICAL)
     assert "open, with a decision." in pack(bank, 1)
-    assert "critical on 1 night and warning on 1; open, with no decision." in pack(bank, 2)
+    assert "critical on 1 night and warning on 1; open and unanswered." in pack(bank, 2)
 
 
 def test_what_a_backfill_found_is_rated_though_it_raised_no_alert(bank):

@@ -110,7 +110,13 @@ def _findings(
         )
     return sorted(
         findings,
-        key=lambda one: (-one.points, model.rank(one.subject.feature), -one.nights, one.subject),
+        key=lambda one: (
+            -one.points,
+            not one.is_critical,
+            model.rank(one.subject.feature),
+            -one.nights,
+            one.subject,
+        ),
     )
 
 
