@@ -2,16 +2,20 @@
 
 import gzip
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from hashlib import sha256
 
 import pytest
 
+from psi_jobs.airflow import tasks
+from psi_jobs.airflow.runs import Run
 from psi_jobs.config.load import load_project
 from psi_jobs.domain.packs import Role
 from psi_jobs.errors import FormError, PsiError, UsageError
 from psi_jobs.history import packs
 from psi_jobs.history.opening import open_history
 from psi_jobs.jobs.review import signing
+from tests.support import released
 from tests.support.bank import CRITICAL, READER, day
 
 MONTH = "--month", "2026-02"
@@ -182,3 +186,23 @@ def test_explain_gives_the_working_for_the_packs_figure(bank):
     for wrong in (["amont", *MONTH], ["amount", "--month", "2026-03"], ["amount", "--month", ""]):
         bank.cli("explain", "txn", *wrong, exits=2)
     bank.cli("explain", "txn", "amount", *MONTH, "--date", day(1), exits=2)
+
+
+def test_the_monthly_task_issues_without_email_but_not_in_a_backfill(running_bank, monkeypatch):
+    del running_bank.settings["email"]
+    running_bank.write()
+    monkeypatch.setenv("PSI_JOBS_CONFIG", str(running_bank.config))
+    due = datetime(2026, 3, 3, 8, tzinfo=UTC)
+    tasks.send_pack(Run("backfill", due))
+    assert read(running_bank, packs.headers) == []
+    tasks.send_pack(Run("scheduled", due))
+    (pack,) = read(running_bank, packs.headers)
+    assert (pack.period.end, pack.issued_by) == (day(28), "psi_monthly")
+
+
+def test_a_teams_copy_of_only_the_released_charts_still_works(running_bank):
+    released.restore_templates(running_bank.folder)
+    (running_bank.folder / "templates/pack.html.j2").unlink()
+    running_bank.settings["templates"] = "templates"
+    running_bank.night(2, **CRITICAL)
+    assert b"The bins of amount" in read(running_bank, packs.content, issue(running_bank).id)
