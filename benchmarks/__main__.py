@@ -9,7 +9,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import detection, engines, history, inventory, shapes, signals, targets
+from benchmarks import detection, engines, history, inventory, shapes, signals, site, targets
 from benchmarks.harness import ROOT, Project
 from psi_jobs.demo.mailbox import mailbox
 from tests.support import databases, servers
@@ -38,6 +38,7 @@ def main(wanted: list[str]) -> None:
             "detection": detection.run,
             "signals": partial(signals.run, new_project, work, duckdb, postgres),
             "history": partial(history.run, new_project, work, duckdb, postgres),
+            "site": partial(site.run, new_project, duckdb, postgres),
         }
         for name in wanted or parts:
             parts[name]()
