@@ -11,7 +11,7 @@ from psi_jobs.domain.bin_table import NO_BINS, BinTable
 from psi_jobs.domain.causes import CAUSES_BY_NAME, LikelyCause
 from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.method import EmptyBins, Rules
-from psi_jobs.domain.results import Result, ResultColumns, Status, Verdict
+from psi_jobs.domain.results import BREACHES, Result, ResultColumns, Status, Verdict
 from psi_jobs.domain.signals import Signal, SignalLevel, SignalRule
 from psi_jobs.history import codec, tables
 from psi_jobs.history.bin_sets import number_bin_sets
@@ -83,6 +83,12 @@ def with_signal(*levels: SignalLevel) -> Condition:
     return results.c.signal.is_not(None) & results.c.signal.in_(list(map(str, levels)))
 
 
+def worth_a_remark() -> Condition:
+    """Any breach or signal, and a whole population that is anything but stable."""
+    is_unstable = of_whole_population() & ~with_status(Status.STABLE)
+    return is_unstable | with_status(*BREACHES) | results.c.signal.is_not(None)
+
+
 def raising_alerts() -> Condition:
     return with_signal(SignalLevel.CRITICAL, SignalLevel.WARNING)
 
@@ -147,6 +153,11 @@ def nightly_psi(history: History, days: Mapping[int, date], only: Condition) -> 
         NightlyPsi(days[measurement_id], feature, segment or WHOLE, _STATUSES[status], psi)
         for measurement_id, feature, segment, status, psi in rows
     ]
+
+
+def count_features(history: History, measurement_id: int) -> int:
+    its_own = (results.c.measurement_id == measurement_id) & of_whole_population()
+    return int(history.scalar(sa.select(sa.func.count()).where(its_own)))
 
 
 def having(history: History, measurement_ids: Collection[int], only: Condition) -> set[int]:

@@ -9,7 +9,7 @@ from psi_jobs.domain.counts import WHOLE
 from psi_jobs.domain.periods import Period
 from psi_jobs.history.database import History, select_record
 from psi_jobs.history.measurements import are_current
-from psi_jobs.history.results import of_whole_population
+from psi_jobs.history.results import of_feature_in_any_case, of_whole_population
 from psi_jobs.history.tables import measurements, results
 
 
@@ -48,6 +48,22 @@ def of_feature(
     # Of two windows that end on one day, the later counts.
     found = history.records(PeriodPsi, query.order_by(measurements.c.period_end, measurements.c.id))
     return list({point.period_end: point for point in found}.values())
+
+
+def latest_name(history: History, model: str, typed: str | None) -> str | None:
+    """Return the feature as the latest results spell it. With none `typed`, it is their first."""
+    has_results = are_current(model, Period(date.min, date.max)) & (measurements.c.result_count > 0)
+    latest = (
+        sa.select(measurements.c.id).where(has_results).order_by(measurements.c.period_end.desc())
+    )
+    query = sa.select(results.c.feature).where(
+        results.c.measurement_id == latest.limit(1).scalar_subquery()
+    )
+    wanted = (
+        of_whole_population() & of_feature_in_any_case(typed) if typed else results.c.position == 0
+    )
+    name: str | None = history.scalar(query.where(wanted).limit(1))
+    return name
 
 
 def _is_in_segment(wanted: sa.FromClause, segment: str) -> sa.ColumnElement[bool]:

@@ -69,5 +69,14 @@ class VolumeLine:
         return f"Last {len(rates)} {self.noun}s, oldest first: {figures}"
 
 
+def latest_volumes(recent: VolumesByPeriod, calendar: Calendar) -> list[VolumeLine]:
+    """After a night without rows, such as a day off, these are the latest that there are."""
+    last = max((end for end, volumes in recent.items() if volumes), default=None)
+    if last is None:
+        return []
+    when = "" if last == max(recent) else calendar.when(last)
+    return [VolumeLine(volume, recent, when) for volume in recent[last]]
+
+
 def _rate(cases: float) -> str:
     return f"{cases:,.0f}" if cases >= 10 else f"{cases:.2g}"

@@ -48,6 +48,7 @@ class ModelNight:
     early: Sequence[tuple[date, Result]] = ()  # each feature's latest early signal in the last week
     constant: Collection[str] = ()  # the features that have one value, now and in the baseline
     recent_volumes: Mapping[date, Sequence[AlertVolume]] = field(default_factory=dict)
+    only_counted: int = 0  # features that were checked and stable, and are not in `measurement`
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from psi_jobs.config.project import RuntimeSettings
+from psi_jobs.domain.problems import AlertKey
 
 AIRFLOW_PREFIX = "/psi"  # where the plugin mounts the site
 
@@ -25,6 +26,12 @@ class Links(NamedTuple):
 
     def feature(self, model: str, feature: str, **query: object) -> str:
         return self.to("feature", model=model, feature=feature, **query)
+
+    def about(self, model: str, key: AlertKey) -> str:
+        """Return the page for something that raised no alert."""
+        if not key.feature:
+            return self.model(model)
+        return self.feature(model, key.feature, segment=key.segment)
 
     def alert(self, number: int) -> str:
         return self.to(f"alerts/{number}")

@@ -13,7 +13,7 @@ from psi_jobs.domain.problems import AlertKey, Scope, drift_key
 from psi_jobs.domain.results import Result, Status, Verdict
 from psi_jobs.domain.signals import OVER_THE_WEEK, over_days
 from psi_jobs.phrases import plural, psi_text
-from psi_jobs.report.alert_volumes import VolumeLine
+from psi_jobs.report.alert_volumes import VolumeLine, latest_volumes
 from psi_jobs.report.data import ModelNight
 from psi_jobs.report.omissions import left_out_of_the_file, omissions
 from psi_jobs.report.outcomes import OutcomeView
@@ -23,8 +23,13 @@ class Remark(NamedTuple):
     """Something that a report lists, although it raises no alert."""
 
     model: str
-    name: str
+    key: AlertKey
     sentence: str
+    url: str | None = None  # of its page
+
+    @property
+    def name(self) -> str:
+        return self.key.subject
 
 
 @dataclass
@@ -41,12 +46,16 @@ class ModelLine:
         whole = measurement.whole if measurement and not self.night.is_idle else []
         return sorted(whole, key=lambda r: (not model.is_score(r.feature), r.verdict.rank))
 
+    @property
+    def total(self) -> int:
+        return len(self.results) + self.night.only_counted
+
     @cached_property
     def checked(self) -> int:
         measurement = self.night.measurement
         if measurement is None:
             return 0
-        return sum(
+        return self.night.only_counted + sum(
             result.verdict.status.is_conclusive
             and not measurement.hides_change_in(result.feature, WHOLE)
             for result in self.results
@@ -73,21 +82,15 @@ class ModelLine:
             return (
                 "does not score on this day" if calendar.is_daily else f"no {calendar.noun} is due"
             )
-        if not self.results:
+        if not self.total:
             return "not checked"
         counts = Counter(result.verdict.status for result in self.results)
+        counts[Status.STABLE] += self.night.only_counted
         return ", ".join(f"{counts[s]:,} {s.replace('_', ' ')}" for s in Status if counts[s])
 
     @cached_property
     def alert_volumes(self) -> list[VolumeLine]:
-        """On a night without rows, such as a day off, these are the latest that there are."""
-        recent = self.night.recent_volumes
-        last = max((end for end, volumes in recent.items() if volumes), default=None)
-        if last is None:
-            return []
-        is_tonight = last == max(recent)
-        when = "" if is_tonight else self.night.model.calendar.when(last)
-        return [VolumeLine(volume, recent, when) for volume in recent[last]]
+        return latest_volumes(self.night.recent_volumes, self.night.model.calendar)
 
     @cached_property
     def outcomes(self) -> OutcomeView | None:
@@ -173,7 +176,7 @@ class ModelLine:
         return remarks
 
     def _remark(self, key: AlertKey, sentence: str) -> Remark:
-        return Remark(self.night.model.name, key.subject, sentence)
+        return Remark(self.night.model.name, key, sentence)
 
     @cached_property
     def _open(self) -> set[AlertKey]:

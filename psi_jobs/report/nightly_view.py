@@ -1,7 +1,7 @@
 """A night in the order that it is read: the news in a word, each model, the news, the rest."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -38,15 +38,6 @@ class ModelRow(NamedTuple):
     url: str | None
 
 
-class LinkedRemark(NamedTuple):
-    """A remark, with the address of its page."""
-
-    model: str
-    name: str
-    sentence: str
-    url: str | None
-
-
 class NightlyView:
     """What the nightly templates show. They know it as `digest`."""
 
@@ -57,7 +48,7 @@ class NightlyView:
         lines = {night.model.name: ModelLine(night, data.alerts) for night in data.models}
         self.models = list(lines.values())
         self.checked = sum(line.checked for line in self.models)
-        self.total = sum(len(line.results) for line in self.models)
+        self.total = sum(line.total for line in self.models)
         self.not_judged = sum(len(line.not_judged) for line in self.models)
         self.not_run = sum(not line.was_run for line in self.models)
 
@@ -139,21 +130,15 @@ class NightlyView:
         return [row.line for row in self.rows if row.line.outcome_summary]
 
     @cached_property
-    def usual(self) -> list[LinkedRemark]:
-        return [one for line in self.models for one in self._linked(line, line.usual)]
+    def usual(self) -> list[Remark]:
+        return [self._linked(remark) for line in self.models for remark in line.usual]
 
     @cached_property
-    def early(self) -> list[LinkedRemark]:
-        return [one for line in self.models for one in self._linked(line, line.early)]
+    def early(self) -> list[Remark]:
+        return [self._linked(remark) for line in self.models for remark in line.early]
 
-    def _linked(self, line: ModelLine, remarks: Sequence[Remark]) -> Iterator[LinkedRemark]:
-        """One that is not about a whole feature leads to its model's page."""
-        features = {r.feature for r in line.results} | {r.feature for _, r in line.night.early}
-        for remark in remarks:
-            model, name, links, url = remark.model, remark.name, self._links, None
-            if links:
-                url = links.feature(model, name) if name in features else links.model(model)
-            yield LinkedRemark(model, name, remark.sentence, url)
+    def _linked(self, remark: Remark) -> Remark:
+        return remark._replace(url=self._links and self._links.about(remark.model, remark.key))
 
     @cached_property
     def counts(self) -> list[str]:

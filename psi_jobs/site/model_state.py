@@ -7,6 +7,7 @@ from datetime import date
 from psi_jobs.alerts.records import Alert
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.domain.signals import SignalLevel
 from psi_jobs.history import measurements, nights, results
 from psi_jobs.history.database import History
 from psi_jobs.history.nights import NightOutcome
@@ -63,9 +64,25 @@ def model_state(
 
 
 def _last_night(history: History, model: Model, last: nights.NightRecord) -> ModelNight:
+    """Stable features are only counted, as a page may show ten thousand of them in all."""
     header = measurements.header_on(history, model.name, last.day)
     is_idle = last.outcome is NightOutcome.IDLE
-    if header is None:
+    if header is None or (is_idle and model.calendar.is_daily):
         return ModelNight(model, is_idle=is_idle)
-    measured = measurements.load(history, header, results.of_whole_population(), with_bins=False)
-    return ModelNight(model, measured, header.id, is_idle=is_idle and model.calendar.is_daily)
+    wanted = results.worth_a_remark()
+    if model.score:
+        wanted |= results.of_whole_population() & results.of_feature_in_any_case(model.score)
+    measured = measurements.load(history, header, wanted, with_bins=False)
+    if any(problem.policy.hides_change for problem in measured.certain_problems):
+        # Then a stable feature may not count as checked.
+        wanted |= results.of_whole_population()
+        measured = measurements.load(history, header, wanted, with_bins=False)
+    return ModelNight(
+        model,
+        measured,
+        header.id,
+        early=[
+            (last.day, r) for r in measured.whole if r.verdict.signal_level is SignalLevel.EARLY
+        ],
+        only_counted=results.count_features(history, header.id) - len(measured.whole),
+    )

@@ -76,10 +76,10 @@ def _worst_first(state: ModelState) -> tuple[int, bool, int, int]:
 
 
 def _with_trend(history: History, state: ModelState, due: date) -> ModelRow:
-    model, measured = state.model, state.line.night.measurement
-    names = [result.feature for result in measured.results] if measured else []
+    model = state.model
     wanted = model.score or max(model.importance, key=model.importance_of, default=None)
-    feature = (find_name(wanted, names) or wanted) if wanted else next(iter(names), None)
+    at_hand = wanted and find_name(wanted, [result.feature for result in state.line.results])
+    feature = at_hand or series.latest_name(history, model.name, wanted)
     if feature is None:
         return ModelRow(state, None, None)
     last = model.day_of(max(due, state.night or due))
