@@ -47,6 +47,10 @@ class Period(NamedTuple):
     def days(self) -> list[date]:
         return [self.start + offset * DAY for offset in range(self.length)]
 
+    def months(self) -> list["Period"]:
+        """Return each calendar month that it touches, whole."""
+        return [Period.month_of(day) for day in self.days() if day.day == 1 or day == self.start]
+
     def overlaps(self, other: "Period") -> bool:
         return self.start <= other.end and other.start <= self.end
 

@@ -3,16 +3,20 @@
 from dataclasses import dataclass, field
 
 from psi_jobs.alerts.records import Alert
+from psi_jobs.checks import cutoffs, outcomes
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.domain.periods import Period
 from psi_jobs.errors import UsageError
-from psi_jobs.history import alerts, nights
+from psi_jobs.history import alerts, measurements, nights
 from psi_jobs.history.database import History
 from psi_jobs.jobs.review.models import reviewable
+from psi_jobs.jobs.review.outcomes import outcomes_by_month
+from psi_jobs.report.alert_volumes import VolumeLine, latest_volumes
 from psi_jobs.report.data import ModelNight, ReportData
 from psi_jobs.report.findings import Finding
 from psi_jobs.report.model_line import ModelLine
+from psi_jobs.report.outcomes import OutcomeView
 from psi_jobs.report.psi_chart import PsiChart
 from psi_jobs.site.charts import chart_of, last_due
 from psi_jobs.site.listed_alerts import ListedAlert, listed, most_pressing_first
@@ -26,13 +30,15 @@ OTHERS_SHOWN = 8
 
 @dataclass
 class AlertEvidence:
-    """Only an alert about a feature has a chart, and only a drift alert has bins."""
+    """Only an alert about a feature has figures."""
 
     finding: Finding
     is_withheld: bool
     model: Model | None = None
     chart: PsiChart | None = None
     last_seen: Part | None = None
+    volumes: list[VolumeLine] = field(default_factory=list)
+    outcomes: OutcomeView | None = None
     others: list[ListedAlert] = field(default_factory=list)  # its model's, which began that day
 
 
@@ -55,13 +61,25 @@ def evidence_for(project: Project, history: History, alert: Alert) -> AlertEvide
         project, history, sorted(same_day, key=most_pressing_first)[:OTHERS_SHOWN]
     )
     if model and key.feature and not evidence.is_withheld:
-        evidence.chart = chart_of(
-            history, model, key.feature, _span(project, model, alert), key.segment
-        )
-        if evidence.finding.is_drift:
-            working = of_night(project, history, model, key.feature, key.segment, alert.last_seen)
-            evidence.last_seen = next(iter(working.parts), None)
+        _add_figures(evidence, project, history, model)
     return evidence
+
+
+def _add_figures(evidence: AlertEvidence, project: Project, history: History, model: Model) -> None:
+    alert = evidence.finding.alert
+    kind, feature, segment, _ = alert.key
+    span = _span(project, model, alert)
+    evidence.chart = chart_of(history, model, feature, span, segment)
+    if kind is outcomes.Kinds.FELL:
+        evidence.outcomes = outcomes_by_month(
+            history, model.name, Period(span.start, alert.last_seen)
+        )
+        return
+    if kind is cutoffs.Kinds.CUTOFF and model.is_score(feature):
+        recent = measurements.alert_volumes(history, model.name, model.calendar.ends(span))
+        evidence.volumes = latest_volumes(recent, model.calendar)
+    working = of_night(project, history, model, feature, segment, alert.last_seen)
+    evidence.last_seen = next(iter(working.parts), None)
 
 
 def _model_of(project: Project, history: History, alert: Alert) -> Model | None:

@@ -1,6 +1,5 @@
 """The list of alerts, and each alert's page with its form for a decision."""
 
-import re
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -35,7 +34,10 @@ class DecisionForm(BaseModel):
     @property
     def has_date(self) -> bool:
         """A browser's date field would drop anything else."""
-        return bool(re.fullmatch(r"(\d{4}-\d\d-\d\d)?", self.until))
+        try:
+            return not self.until or str(parse_date(self.until)) == self.until
+        except UsageError:
+            return False
 
     def proposal(self) -> Proposal:
         try:

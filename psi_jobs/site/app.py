@@ -15,6 +15,7 @@ from psi_jobs.site.access import SECURITY_HEADERS, Visitor, check_write
 from psi_jobs.site.visit import html_page
 
 PAGES = (models_page, model_page, feature_page, alert_pages, pack_pages)
+_FREE_TEXT = ("note", "ticket", "conclusion")
 _HEADINGS = {
     400: "That address cannot be used",
     401: "Log in first",
@@ -31,6 +32,7 @@ def create_app(config: Path | None, identify: Callable[..., Any]) -> FastAPI:
         request.state.visitor = visitor
         if request.method not in ("GET", "HEAD"):
             check_write(request, visitor)
+            request.state.typed = await request.form()  # for an error's page to give back
 
     app = FastAPI(dependencies=[Depends(admit)], openapi_url=None)
     app.state.config = config
@@ -53,7 +55,11 @@ async def _add_security_headers(
 
 def _error_page(request: Request, status: int, message: str) -> Response:
     heading = _HEADINGS.get(status, HTTPStatus(status).phrase)
-    return html_page(request, "error", status, heading=heading, message=message, code=status)
+    form = getattr(request.state, "typed", {})
+    typed = [form[name] for name in _FREE_TEXT if form.get(name)]
+    return html_page(
+        request, "error", status, heading=heading, message=message, code=status, typed=typed
+    )
 
 
 def _refusal(request: Request, error: HTTPException) -> Response:

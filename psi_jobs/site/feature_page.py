@@ -17,14 +17,14 @@ from psi_jobs.history.database import History
 from psi_jobs.history.series import PeriodPsi
 from psi_jobs.phrases import suggestion
 from psi_jobs.site.charts import ALL_TIME, full_chart, last_due, usual_limits
-from psi_jobs.site.listed_alerts import listed
+from psi_jobs.site.listed_alerts import listed, most_pressing_first
 from psi_jobs.site.paging import Paged
 from psi_jobs.site.visit import Text, Visit, csv_download
 from psi_jobs.site.withheld import NO_LONGER_SHOWN, Withheld
 from psi_jobs.site.working import Working, chosen_working
 
 router = APIRouter()
-ALERTS_SHOWN = 10
+ALERTS_READ, ALERTS_SHOWN = 500, 10
 RANGES = {92: "3 months", 366: "1 year"}
 
 
@@ -61,7 +61,7 @@ def one_feature(
         working = chosen_working(
             visit.project, history, chosen, feature, segment, found, night, month
         )
-        its_alerts = alerts.of_model(history, model, feature, ALERTS_SHOWN)
+        its_alerts = alerts.of_model(history, model, feature, ALERTS_READ)
         return visit.page(
             history,
             "feature",
@@ -77,7 +77,9 @@ def one_feature(
             months=_by_month(shown),
             working=working,
             segments=Paged(working.segments, page),
-            alerts=listed(visit.project, history, its_alerts),
+            alerts=listed(
+                visit.project, history, sorted(its_alerts, key=most_pressing_first)[:ALERTS_SHOWN]
+            ),
         )
 
 

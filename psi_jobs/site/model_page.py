@@ -1,9 +1,11 @@
 """One model: its features night by night, its score, its impact, and its changes."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from fastapi import APIRouter, Response
 
+from psi_jobs.alerts.records import Alert
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.domain.periods import Period, yesterday
@@ -14,8 +16,7 @@ from psi_jobs.jobs.dates import parse_month, refuse_bad_range
 from psi_jobs.jobs.review.outcomes import outcomes_by_month
 from psi_jobs.jobs.review.pack import model_overview
 from psi_jobs.jobs.review.status import due_night
-from psi_jobs.report.data import ModelNight
-from psi_jobs.report.model_line import ModelLine
+from psi_jobs.report.alert_volumes import latest_volumes
 from psi_jobs.report.model_pack import ModelPack
 from psi_jobs.report.psi_chart import PsiChart
 from psi_jobs.site.charts import chart_of, last_due
@@ -43,7 +44,9 @@ def one_model(
         span = _span(project, history, chosen, month)
         overview = model_overview(project, chosen, history, span)
         names = [
-            name for name in _worst_first(overview) if find.strip().casefold() in name.casefold()
+            name
+            for name in _worst_first(overview, state.alerts)
+            if find.strip().casefold() in name.casefold()
         ]
         pressing = sorted(state.alerts, key=most_pressing_first)[:ALERTS_SHOWN]
         return visit.page(
@@ -53,15 +56,14 @@ def one_model(
             state=state,
             alerts=listed(project, history, pressing),
             month=month,
+            months=_months(project, history, chosen),
             find=find,
             span=span,
             columns=list(map(chosen.calendar.step, chosen.calendar.ends(span))),
             overview=overview,
             features=Paged(names, page),
             score=_score_chart(history, overview, span),
-            volumes=ModelLine(
-                ModelNight(chosen, recent_volumes=overview.recent_volumes)
-            ).alert_volumes,
+            volumes=latest_volumes(overview.recent_volumes, chosen.calendar),
             outcomes=outcomes_by_month(history, model, span),
             baselines=[
                 baselines.summary(history, one)
@@ -103,14 +105,19 @@ def _span(project: Project, history: History, model: Model, month: str) -> Perio
     return calendar.last_steps(calendar.last_end(last), COLUMNS[model.cadence])
 
 
-def _worst_first(overview: ModelPack) -> list[str]:
-    """The score, then by the worst status, and then by how often it was not stable."""
+def _months(project: Project, history: History, model: Model) -> list[Period]:
+    last = yesterday(project.timezone)
+    return Period(measurements.first_day(history, model.name) or last, last).months()[::-1]
 
-    def order(name: str) -> tuple[bool, int, int, float]:
+
+def _worst_first(overview: ModelPack, open_alerts: Sequence[Alert] = ()) -> list[str]:
+    with_alerts = {alert.key.feature for alert in open_alerts}
+
+    def order(name: str) -> tuple[bool, bool, int, int, float]:
         is_feature, importance = overview.model.rank(name)
         worst = overview.worst_daily[name] or Status.STABLE
         unstable = sum(status is not Status.STABLE for status, _ in overview.daily[name].values())
-        return is_feature, worst.rank, -unstable, importance
+        return is_feature, name not in with_alerts, worst.rank, -unstable, importance
 
     return sorted(overview.daily, key=order)
 

@@ -2,8 +2,8 @@
 
 import codecs
 import io
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -16,6 +16,7 @@ from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
 from psi_jobs.errors import UsageError
 from psi_jobs.history.alerts import LARGEST_NUMBER
+from psi_jobs.history.damage import reading
 from psi_jobs.history.database import History
 from psi_jobs.history.opening import open_as_it_is
 from psi_jobs.jobs.review.models import reviewable
@@ -73,8 +74,10 @@ class _Visit:
     def links(self) -> Links:
         return links_of(self.request)
 
-    def history(self) -> AbstractContextManager[History]:
-        return open_as_it_is(self.project)
+    @contextmanager
+    def history(self) -> Iterator[History]:
+        with open_as_it_is(self.project) as history, reading("Something that this page needs"):
+            yield history
 
     def model(self, history: History, name: str) -> Model:
         try:

@@ -35,7 +35,11 @@ class Withheld:
         column = segment.partition("=")[0]
         if column and column not in now.segments:
             return True
-        return any(_secrecy(now, name) > _secrecy(then, name) for name in (feature, column))
+        names = feature, column
+        allowed = [name for name in then.columns_with(Privacy.SHOWN) if name in names]
+        if model and not all(map(model.shows_values_of, allowed)):  # even before it is refitted
+            return True
+        return any(_secrecy(now, name) > _secrecy(then, name) for name in names)
 
     def as_shown(self, alert: Alert) -> Alert:
         key = alert.key

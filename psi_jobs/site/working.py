@@ -78,7 +78,7 @@ def chosen_working(
     if month:
         return _of_month(project, history, model, feature, segment, Period.month_of(day))
     # The day may have a result of its own, from before the model had its cadence.
-    day = day if day in ends or day > ends[-1] else model.period(day).end
+    day = day if day in ends else model.period(day).end
     working = of_night(project, history, model, feature, segment, day)
     working.earlier = max((end for end in ends if end < day), default=None)
     working.later = min((end for end in ends if end > day), default=None)
