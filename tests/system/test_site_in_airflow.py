@@ -183,3 +183,14 @@ def test_no_route_answers_without_a_login(site, headers):
             assert "txn" not in answer.text
     for path in ("docs", "redoc", "openapi.json"):
         assert httpx.get(site.home + path, headers=headers).status_code == 404
+
+
+def test_without_psi_yml_the_site_says_so_and_airflow_carries_on(site, arrive):
+    aside = site.bank.config.rename(site.bank.folder / "aside")
+    try:
+        page = arrive("vic", site.home)
+        assert page.reload().status == 503
+        assert "psi.yml" in text_of(page)
+        assert page.request.get(f"{site.airflow}/api/v2/dags").status == 200
+    finally:
+        aside.rename(site.bank.config)
