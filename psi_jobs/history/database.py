@@ -134,6 +134,10 @@ class History(ABC):
         """Hold this to record a decision. Take it last, so that it is never held for long."""
         return self._lock(_lock_key("decision"))
 
+    def pack_lock(self) -> AbstractContextManager[None]:
+        """Hold this to issue or sign a pack. No night takes it."""
+        return self._lock(_lock_key("pack"))
+
     def mail_lock(self) -> AbstractContextManager[None]:
         """Hold this to queue or send. Whoever needs a model's lock too takes this one first."""
         return self._lock(_lock_key("mail"))

@@ -19,8 +19,6 @@ from psi_jobs.history.database import History, select_record
 from psi_jobs.history.tables import now, packs
 from psi_jobs.version import VERSION
 
-__all__ = ["PackHeader", "Restated", "Role", "Signature"]
-
 
 class ModelRating(NamedTuple):
     """A model's row on the first page of an issued pack."""
@@ -70,11 +68,6 @@ def versions(history: History, period: Period) -> list[PackHeader]:
     """Return the latest first."""
     is_its = (packs.c.period_start == period.start) & (packs.c.period_end == period.end)
     return _headers(history, is_its)
-
-
-def hold(history: History, pack_id: int) -> None:
-    """Keep others from signing or superseding a pack, until this transaction ends."""
-    history.run(sa.select(packs.c.id).where(packs.c.id == pack_id).with_for_update())
 
 
 def content(history: History, pack_id: int) -> bytes:

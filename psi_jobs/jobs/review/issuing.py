@@ -34,7 +34,7 @@ _EDITED = "The configuration was edited."
 def issue_pack(history: History, pack: Pack, actor: str) -> Pack:
     """Return the pack as issued, which is the latest version if nothing has changed since.
 
-    Hold the mail lock, so that two issuers do not both write a first version.
+    Hold the lock on packs, so that nobody issues or signs meanwhile.
     """
     figures = figures_of(pack)
     latest = next(iter(packs.versions(history, pack.period)), None)
@@ -48,14 +48,11 @@ def issue_pack(history: History, pack: Pack, actor: str) -> Pack:
             if before == figures:
                 return replace(pack, issued=latest, restated=packs.restated(history, latest.id))
             restated = list(_restatements(before, figures, pack))
-    with history.transaction():
-        if latest:
-            packs.hold(history, latest.id)
-        header = PackHeader(0, pack.period, latest.version + 1 if latest else 1, "", actor, now())
-        pack = replace(pack, issued=header, restated=restated)
-        stored = figures.model_dump(mode="json")
-        html = render_pack(pack).encode() + seal(header, stored, restated)
-        return replace(pack, issued=packs.add(history, header, html, stored, restated))
+    header = PackHeader(0, pack.period, latest.version + 1 if latest else 1, "", actor, now())
+    pack = replace(pack, issued=header, restated=restated)
+    stored = figures.model_dump(mode="json")
+    html = render_pack(pack).encode() + seal(header, stored, restated)
+    return replace(pack, issued=packs.add(history, header, html, stored, restated))
 
 
 def _restatements(before: PackFigures, after: PackFigures, pack: Pack) -> Iterator[Restated]:

@@ -79,7 +79,7 @@ def write_pack(
         ]
         pack = _read_pack(project, models, history, period)
         if issue or (send and not names):
-            with history.mail_lock():
+            with history.pack_lock():
                 pack = issue_pack(history, pack, actor)
         file = packs.content(history, pack.issued.id) if pack.issued else render_pack(pack).encode()
         paths = [output] if output else _paths(project, history, pack)

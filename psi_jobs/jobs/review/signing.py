@@ -75,8 +75,7 @@ def sign(
         packs.content(history, pack.id)  # which refuses a file that was altered
         if digest != pack.digest:
             raise UsageError("That is not the digest of this pack. Open the pack again.")
-        with history.transaction():
-            packs.hold(history, pack.id)
+        with history.pack_lock():
             is_superseded = packs.versions(history, pack.period)[0] != pack
             so_far = SignOff(packs.signatures(history, [pack.id])[pack.id], is_superseded)
             if refusal := so_far.refusal(role, actor):
