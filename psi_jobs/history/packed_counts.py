@@ -9,8 +9,6 @@ A level that is named in one place and too rare to be named in another has two n
 psi_day_counts gives back the first form, to the byte.
 """
 
-import json
-import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -32,7 +30,6 @@ class _LevelRow(NamedTuple):
 
 
 _Level = tuple[str, str | None]  # a fingerprint, and its name if it has one
-_AFTER_SEGMENT_NAME = re.compile(r'":\{"rows":(\d+),"features":\{')
 
 
 def pack_counts(history: History, baseline_id: int, counts: Counts) -> str:
@@ -61,7 +58,10 @@ def pack_counts(history: History, baseline_id: int, counts: Counts) -> str:
 
 
 def unpack_counts(history: History, baseline_id: int, text: str, only: str | None = None) -> Counts:
-    segments = from_json(text) if only is None else _parse_one_feature(text, only)
+    segments = from_json(text)
+    if only is not None:
+        for segment in segments.values():
+            segment["features"] = {k: v for k, v in segment["features"].items() if k == only}
     categorical = [
         feature
         for segment in segments.values()
@@ -79,27 +79,6 @@ def unpack_counts(history: History, baseline_id: int, text: str, only: str | Non
         feature["counts"] = dict(zip(fingerprints, feature["counts"].values(), strict=True))
         feature["names"] = names.copy()
     return codec.counts_from(segments)
-
-
-def _parse_one_feature(text: str, feature: str) -> dict[str, Any]:
-    """Parse what `pack_counts` wrote, but skip the other features, as parsing them is slow.
-
-    A quote inside a name is always escaped, so no name can pass for the marks that this seeks.
-    """
-    heads = list(_AFTER_SEGMENT_NAME.finditer(text))
-    if not (heads and text.endswith("}}}")):
-        raise ValueError("these are not a day's counts")
-    key = re.compile(re.escape(codec.json_text(feature)) + r':(?=\[|\{"counts":\{)')
-    segments = {}
-    for head, end in zip(heads, [*(one.start() for one in heads[1:]), len(text)], strict=True):
-        name_start = 1 if head is heads[0] else text.rindex('}},"', 0, head.start()) + 3
-        features = {}
-        for found in key.finditer(text, head.end(), end):
-            if text[found.start() - 1] in "{,":
-                features[feature], _ = json.JSONDecoder().raw_decode(text, found.end())
-        name = from_json(text[name_start : head.start() + 1])
-        segments[name] = {"rows": int(head[1]), "features": features}
-    return segments
 
 
 def _spell(run: Sequence[_LevelRow]) -> tuple[list[str], dict[str, str]]:
