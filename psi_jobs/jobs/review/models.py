@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from psi_jobs.config.model import Model
 from psi_jobs.config.project import Project
+from psi_jobs.config.record import section_of
 from psi_jobs.domain.baseline import Baseline
 from psi_jobs.errors import UsageError
 from psi_jobs.history import baselines, nights
@@ -50,5 +51,6 @@ def _as_last_recorded(project: Project, history: History, name: str) -> Model:
     return Model.model_validate(
         {"name": name, "table": name, "time_column": name, "baseline": {"table": name}}
         | {key: recorded[key] for key in _FOR_THE_PACK if key in recorded}
+        | {"importance": section_of(recorded, "importance")}
         | {"holidays": settings.get("holidays", []), "email": {"to": readers}}
     )
