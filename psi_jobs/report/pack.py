@@ -62,15 +62,15 @@ class Pack:
 
     @property
     def is_month(self) -> bool:
-        return self.period == Period.month_of(self.period.start)
+        return self.period.is_month
 
     @property
     def title(self) -> str:
-        return f"{self.period.start:%B %Y}" if self.is_month else str(self.period)
+        return self.period.title
 
     @property
     def slug(self) -> str:
-        return f"{self.period.start:%Y-%m}" if self.is_month else "-to-".join(map(str, self.period))
+        return self.period.slug
 
     @property
     def file_name(self) -> str:

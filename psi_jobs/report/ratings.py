@@ -73,7 +73,7 @@ class Symptom(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Finding:
+class RatedFinding:
     """All that went wrong in a period with one feature, or in one way with the whole model."""
 
     model: Model
@@ -170,7 +170,7 @@ class Assessment:
     """A model's rating for one period, and all that it rests on."""
 
     calendar: Calendar = DAILY
-    findings: Sequence[Finding] = ()  # the most points first
+    findings: Sequence[RatedFinding] = ()  # the most points first
     scheduled: Sequence[date] = ()  # the last day of each of the model's periods, unless idle
     complete: int = 0  # how many of those were measured in full
     has_rows: bool = False

@@ -17,7 +17,7 @@ from psi_jobs.report.ratings import (
     DAYS_TO_DECIDE,
     LASTING_NIGHTS,
     Assessment,
-    Finding,
+    RatedFinding,
     is_key_feature,
     subject_of,
 )
@@ -82,7 +82,7 @@ def _findings(
     seen: Sequence[Sighting],
     still_open: Sequence[Alert],
     last_day: date | None,
-) -> list[Finding]:
+) -> list[RatedFinding]:
     own: dict[AlertKey, list[Sighting]] = {subject_of(alert.key): [] for alert in still_open}
     days_before = defaultdict(set)
     for sighting in seen:
@@ -106,7 +106,7 @@ def _findings(
         is_dealt_with = bool(left) and left <= answered
         before = len(days_before[subject])
         findings.append(
-            Finding(model, subject, its, before, raised[subject], is_open, is_dealt_with)
+            RatedFinding(model, subject, its, before, raised[subject], is_open, is_dealt_with)
         )
     return sorted(
         findings,
