@@ -10,6 +10,7 @@ import jinja2
 from psi_jobs.config.project import RuntimeSettings
 from psi_jobs.errors import ConfigError
 from psi_jobs.phrases import listing, one_line, plural, psi_text, short_day, suggestion
+from psi_jobs.report.psi_chart import chart_of_days
 from psi_jobs.version import VERSION
 
 BUILTIN = "builtin"
@@ -52,7 +53,7 @@ def environment(own_templates: Path | None = None) -> jinja2.Environment:
         "name": lambda text: one_line(str(text), LONGEST_NAME),
         "line": lambda text, longest=600: one_line(str(text), longest),
     }
-    made.globals["version"] = VERSION
+    made.globals |= {"version": VERSION, "chart_of_days": chart_of_days}
     return made
 
 

@@ -12,14 +12,15 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from psi_jobs.domain.calendar import Calendar
+from psi_jobs.domain.calendar import DAILY, Calendar
+from psi_jobs.domain.method import Rules
 from psi_jobs.domain.periods import DAY, Period
 from psi_jobs.domain.results import BREACHES
 from psi_jobs.phrases import psi_text, short_day
 
 MOST_TICKS = 4  # as many as a phone has room for
 MONTHS_APART = (1, 2, 3, 6, 12, 24, 60)
-LEAST_LABEL_GAP = 7
+LEAST_LABEL_GAP = 14
 
 
 class PsiPoint(NamedTuple):
@@ -31,7 +32,7 @@ class PsiPoint(NamedTuple):
     warning: float
     critical: float
     usual: float = 0.0  # 0 if nothing was learnt
-    has_signal: bool = False
+    has_signal: bool | None = None  # None if signals were not read
 
 
 class Label(NamedTuple):
@@ -97,7 +98,8 @@ class PsiChart:
     @property
     def marked(self) -> list[PsiPoint]:
         """A bar among a thousand is too thin to see, so these get a mark too."""
-        return [point for point in self.points if point.has_signal or point.status in BREACHES]
+        known = (point for point in self.points if point.has_signal is not None)
+        return [point for point in known if point.has_signal or point.status in BREACHES]
 
     @property
     def psi_labels(self) -> list[Label]:
@@ -125,6 +127,21 @@ class PsiChart:
             f"PSI from {self.span}. The latest is {psi_text(last.psi, 3)}, {last.status}. "
             f"The highest is {psi_text(top.psi, 3)}, {self.calendar.when(top.day)}."
         )
+
+
+def chart_of_days(
+    days: Mapping[date, tuple[str, float | None]],
+    rules: Rules,
+    span: Period,
+    calendar: Calendar | None,
+) -> PsiChart:
+    """Chart each period's status and PSI against one pair of thresholds."""
+    points = [
+        PsiPoint(day, status, psi, *rules.thresholds)
+        for day, (status, psi) in sorted(days.items())
+        if psi is not None
+    ]
+    return PsiChart(span, calendar or DAILY, points)
 
 
 def _apart(labels: Iterable[Label]) -> list[Label]:
