@@ -10,6 +10,7 @@ from psi_jobs.errors import FormError, UsageError
 from psi_jobs.history import packs
 from psi_jobs.history.database import History
 from psi_jobs.jobs.review.signing import SignOff, sign
+from psi_jobs.jobs.review.verify_packs import models_restated_since
 from psi_jobs.site.visit import Number, Visit, download, see_other
 
 router = APIRouter()
@@ -84,6 +85,7 @@ def _pack_page(
             ratings=packs.ratings(history, number),
             restated=packs.restated(history, number),
             sign_off=sign_off,
+            restated_since=[] if sign_off.is_superseded else models_restated_since(history, pack),
             refusals={role: sign_off.refusal(role, visit.visitor.login) for role in Role},
             form=form,
             **outcome,

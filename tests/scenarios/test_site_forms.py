@@ -118,7 +118,9 @@ def test_one_person_reviews_a_pack_and_another_approves_it(issued):
 def test_a_conclusion_for_a_superseded_pack_is_refused_and_given_back(issued):
     site = Site(issued)
     form = hidden_fields(site.get(PACK).text)
+    assert "out of date" not in site.says(PACK)
     issued.night(2, **CRITICAL)
+    assert "This version is out of date. Results of txn" in site.says(PACK)
     issued.cli("report", "--month", "2026-02", "--issue")
     said = words(site.post(PACK, 409, **form, conclusion="Fit for use."))
     assert "A later version of this pack has been issued" in said
