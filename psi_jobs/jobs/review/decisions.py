@@ -74,12 +74,6 @@ def decide(
             )
 
 
-def acknowledge(
-    project: Project, numbers: Sequence[int], until: date, reason: str, actor: str
-) -> list[Alert]:
-    return [done.alert for done in decide(project, numbers, Proposal(until, reason), actor)]
-
-
 def acknowledgeable(history: History) -> Period:
     """Return the dates on which an acknowledgement that is given now may end."""
     night = _latest_night(history)
