@@ -43,6 +43,7 @@ DECISIONS = {
             diagnosis=Diagnosis.REAL_DRIFT,
         ),
     ),
+    12: ("list_source", None, Proposal(ticket="MRM-212", diagnosis=Diagnosis.REAL_DRIFT)),
     4: (
         "pep_flag",
         21,
@@ -172,7 +173,8 @@ def _build(
             feature, days, proposal = DECISIONS[ago]
             found = job_health(project, datetime.now(UTC)).alerts
             numbers = [alert.id for alert in found if alert.key.feature == feature]
-            decide(project, numbers, proposal._replace(until=night + days * DAY), REVIEWER)
+            until = night + days * DAY if days else None
+            decide(project, numbers, proposal._replace(until=until), REVIEWER)
         if ago % 10 == 1:
             log.info("  %d of %d", FIRST_NIGHT - ago + 1, FIRST_NIGHT)
     quietened.setLevel(logging.NOTSET)
