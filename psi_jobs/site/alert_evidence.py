@@ -25,7 +25,7 @@ from psi_jobs.site.working import Part, of_night
 
 PERIODS_BEFORE = 30
 PERIODS_AFTER = 14
-OTHERS_SHOWN = 8
+OTHERS_SHOWN = 50
 
 
 @dataclass

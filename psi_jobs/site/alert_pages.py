@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, HTTPException, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from psi_jobs.alerts.decisions import Decision, Diagnosis, Proposal, Standing
 from psi_jobs.alerts.records import Alert, LoggedEvent
@@ -29,6 +29,7 @@ class DecisionForm(BaseModel):
     note: str = ""
     ticket: str = ""
     diagnosis: str = ""
+    also: Annotated[str, Field(pattern=r"^(\d{1,10}( |$))*$")] = ""  # other alerts' numbers
     replacing: list[int] = []  # the decisions that the visitor was warned of
 
     @property
@@ -65,14 +66,8 @@ def alerts_csv(visit: Visit, model: Text = "") -> Response:
     with visit.history() as history:
         rows = listed(visit.project, history, _chosen(visit, history, model))
     own = (
-        "model",
-        "severity",
-        "state",
-        "since",
-        "last_seen",
-        "acknowledged_until",
-        "closed_on",
-        "message",
+        *("model", "severity", "state", "since", "last_seen"),
+        *("acknowledged_until", "closed_on", "message"),
     )
     lines = (
         (
@@ -104,15 +99,9 @@ def one_alert(visit: Visit, number: Number, recorded: bool = False) -> Response:
 def record_decision(
     visit: Visit, number: Number, form: Annotated[DecisionForm, Form()]
 ) -> Response:
+    numbers, login = [number, *map(int, form.also.split())], visit.visitor.login
     try:
-        decide(
-            visit.project,
-            [number],
-            form.proposal(),
-            visit.visitor.login,
-            form.replacing,
-            wait=False,
-        )
+        decide(visit.project, numbers, form.proposal(), login, form.replacing, wait=False)
     except WouldReplace as warning:
         return _alert_page(visit, number, 409, form, would_replace=warning.decisions)
     except FormError as error:

@@ -93,15 +93,15 @@ def _span(project: Project, history: History, model: Model, month: str) -> Perio
     """A month has too few weeks or months to show, so for those it is only where the span ends."""
     calendar = model.calendar
     if month:
-        span = parse_month(month)
-        refuse_bad_range(span)
-        return (
-            span
-            if calendar.is_daily
-            else calendar.last_steps(calendar.last_end(span.end), COLUMNS[model.cadence])
-        )
-    latest = measurements.latest_with_rows(history, model.name)
-    last = last_due(project, model, latest.period_end if latest else yesterday(project.timezone))
+        chosen = parse_month(month)
+        refuse_bad_range(chosen)
+        if calendar.is_daily:
+            return chosen
+        last = chosen.end
+    elif latest := measurements.latest_with_rows(history, model.name):
+        last = last_due(project, model, latest.period_end)
+    else:
+        last = yesterday(project.timezone)
     return calendar.last_steps(calendar.last_end(last), COLUMNS[model.cadence])
 
 

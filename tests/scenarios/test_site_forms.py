@@ -76,6 +76,16 @@ def test_replacing_someone_elses_decision_says_so_first(alerted):
     ]
 
 
+def test_one_decision_can_cover_an_incident(bank):
+    bank.night(1, score=lambda values: values / 3, **CRITICAL)
+    site = Site(bank)
+    (others,) = re.findall(r'name="also" value="([^"]+)"', site.get(ALERT).text)
+    assert "checked><span>Record the same" in site.post(ALERT, 422, also=others)
+    site.post(ALERT, also=others, **TYPED)
+    states = {key[1]: alert["state"] for key, alert in bank.alerts().items()}
+    assert states == {"score": "acknowledged", "amount": "acknowledged"}
+
+
 def test_a_form_sent_while_the_model_is_measured_comes_back_whole(alerted):
     site = Site(alerted)
     with open_history(load_project(alerted.config)) as night, night.model_lock("txn"):
