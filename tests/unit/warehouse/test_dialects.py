@@ -110,8 +110,8 @@ def resolved(text, name, time_type=ColumnType.DATE):
     tree = qualify(
         sqlglot.parse_one(text, read=parser), parser, schema=schema, expand_alias_refs=False
     )
-    for call in list(tree.find_all(exp.Anonymous)):
-        if call.name.upper() == "HASH":  # the parser lacks its type
+    for call in list(tree.find_all(exp.Func)):
+        if call.sql(parser).startswith("HASH("):  # the parser lacks its type
             call.replace(exp.cast(call.copy(), "BIGINT"))
     tree = annotate_types(tree, schema, dialect=parser)
     for test in tree.find_all(exp.EQ, exp.LT, exp.LTE, exp.GT, exp.GTE):
