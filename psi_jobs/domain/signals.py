@@ -21,7 +21,7 @@ class SignalLevel(StrEnum):
 
 
 class SignalRule(StrEnum):
-    """The rule that gave a signal, or that held one back. docs/method.md defines each."""
+    """The rule that gave a signal, or that held one back. docs/signals.md defines each."""
 
     PERIOD = "period"
     BIN = "bin"

@@ -1,4 +1,4 @@
-"""Decide which results are unusual for their feature. docs/method.md has the rules."""
+"""Decide which results are unusual for their feature. docs/signals.md has the rules."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
