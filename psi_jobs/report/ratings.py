@@ -19,6 +19,7 @@ LASTING_NIGHTS = 7
 DAYS_TO_DECIDE = 31  # after the period's end
 HIGH_POINTS, MEDIUM_POINTS = 3, 2
 MAIN_SYMPTOMS = 4
+LEAST_IN_FULL = 6
 
 
 def important_features(model: Model) -> list[str]:
@@ -140,12 +141,11 @@ class RatedFinding:
         )
 
     @property
-    def main_symptoms(self) -> list[Symptom]:
-        """A few, without the segments that only repeat the whole population's drift."""
+    def distinct_symptoms(self) -> list[Symptom]:
+        """Without the segments that only repeat the whole population's drift."""
         symptoms = self.symptoms
         whole = next((one for one in symptoms if one.worst.key == self.subject), None)
-        own = [one for one in symptoms if not (whole and one.repeats(whole))]
-        return own[:MAIN_SYMPTOMS]
+        return [one for one in symptoms if not (whole and one.repeats(whole))]
 
     @property
     def state(self) -> str:
@@ -179,6 +179,12 @@ class Assessment:
     @property
     def points(self) -> int:
         return max((finding.points for finding in self.findings), default=0)
+
+    @property
+    def main_findings(self) -> Sequence[RatedFinding]:
+        """Those that set a rating, and a few more. The pack gives each of the rest a sentence."""
+        serious = sum(finding.points >= MEDIUM_POINTS for finding in self.findings)
+        return self.findings[: max(serious, LEAST_IN_FULL)]
 
     @property
     def gaps(self) -> list[str]:

@@ -137,3 +137,19 @@ def test_an_alert_that_a_refit_closed_is_not_said_to_have_cleared(bank):
     bank.model["baseline"] = {"start": str(day(1)), "end": str(day(1))}
     bank.night(2, **CRITICAL)
     assert "critical on 1 night; closed by a change of baseline or settings" in pack(bank, 2)
+
+
+def test_a_wide_incident_names_every_feature_without_a_paragraph_for_each(empty):
+    names = [f"f{number}" for number in range(9)]
+
+    def generate(random, rows):
+        columns = {name: random.random(rows) for name in ("score", *names)}
+        return columns | {"region": random.choice(["north", "south"], rows)}
+
+    empty.generate = generate
+    empty.model |= {"score": "score", "segments": ["region"]}
+    empty.load(range(-6, 1))
+    live(empty, 3, {1: dict.fromkeys(names, lambda values: values + 1)})
+    said = words(pack(empty, 3))
+    assert said.count("It also drifted in 2 segments, no worse and no longer.") == 6
+    assert "3 more findings, each with one point or none. f6: critical on 1 night; cleared." in said
