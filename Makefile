@@ -1,10 +1,11 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --system-certs --compile-bytecode
 export PATH := $(PATH):$(CURDIR)/.servers/bin
 
-.PHONY: install demo test test-fast test-python-3.13 lint bench servers heavy-engines airflows \
-	constraints
+.PHONY: install demo test test-fast test-beside-providers lint bench servers heavy-engines \
+	airflows constraints
 
 install: .venv/installed
 
@@ -19,7 +20,7 @@ test-fast: .venv/installed-dev
 	$(BIN)/pytest tests/unit
 
 # The same, beside Airflow 3.3's providers and SQLAlchemy 2.0.
-test-python-3.13: .venv-airflow-3.3/installed
+test-beside-providers: .venv-airflow-3.3/installed
 	.venv-airflow-3.3/bin/pytest tests/unit
 
 lint: .venv/installed-dev
@@ -49,9 +50,9 @@ heavy-engines: .venv/installed-heavy
 # the same. The MySQL provider needs pkg-config, and MariaDB's or MySQL's headers.
 airflows: $(foreach version,2.11 3.2 3.3,.venv-airflow-$(version)/installed)
 
-# It has nothing of ours, and calls the job in .venv.
-.venv-airflow-2.11/installed: | $(BIN)/uv
-	$(PYTHON) -m venv --clear --without-pip $(@D)
+# It has nothing of ours, and calls the job in .venv. It runs on no Python after 3.12.
+.venv-airflow-2.11/installed: | $(BIN)/uv .python-3.12/bin/python
+	.python-3.12/bin/python -m venv --clear --without-pip $(@D)
 	$(INSTALL) --python $(@D) --exclude-newer 2026-03-15 apache-airflow==2.11.2
 	touch $@
 
@@ -63,21 +64,21 @@ airflows: $(foreach version,2.11 3.2 3.3,.venv-airflow-$(version)/installed)
 		--editable '.[postgres,mysql,trino]'
 	touch $@
 
-# What this release pins, beside the providers that banks have, on Python 3.13.
-.venv-airflow-3.3/installed: pyproject.toml | $(BIN)/uv .python-3.13/bin/python
-	.python-3.13/bin/python -m venv --clear --without-pip $(@D)
+# What this release pins, beside the providers that banks have.
+.venv-airflow-3.3/installed: pyproject.toml | $(BIN)/uv
+	$(PYTHON) -m venv --clear --without-pip $(@D)
 	$(BIN)/uv pip install --quiet --system-certs --python $(@D) --exclude-newer 2027-01-04 \
 		apache-airflow==3.3.1 sqlalchemy==2.0.51 pandas==3.0.5 \
 		$(addprefix apache-airflow-providers-,databricks fab google mysql snowflake) \
 		--editable '.[dev]'
 	touch $@
 
-.python-3.13/bin/python:
-	micromamba create --yes --quiet --prefix $(CURDIR)/.python-3.13 --channel conda-forge python=3.13
+.python-3.12/bin/python:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.python-3.12 --channel conda-forge python=3.12
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --system-certs --all-extras --universal \
-		--python-version 3.11 --no-header --no-annotate --output-file constraints.txt
+		--python-version $(PYTHON_VERSION) --upgrade --no-header --no-annotate --output-file constraints.txt
 
 # Fresh secrets for docker-compose.yml.
 .env:
