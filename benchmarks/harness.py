@@ -81,7 +81,7 @@ class Project(NamedTuple):
     @classmethod
     def create(
         cls, work: Path, smtp: int, url: str, *models: dict[str, Any], history: str | None = None
-    ) -> "Project":
+    ) -> Project:
         folder = Path(tempfile.mkdtemp(dir=work))
         server = {"host": "127.0.0.1", "port": smtp, "security": "none"}
         common = {"time_column": "day", "baseline": BASELINE}

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @cache
-def _site() -> "ASGIApp":
+def _site() -> ASGIApp:
     from psi_jobs.airflow.login import airflow_visitor
     from psi_jobs.site.app import create_app
 
@@ -26,7 +26,7 @@ def _site() -> "ASGIApp":
 
 
 class LazySite:
-    async def __call__(self, scope: "Scope", receive: "Receive", send: "Send") -> None:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         site = await asyncio.to_thread(_site)  # the same server answers running tasks meanwhile
         await site(scope, receive, send)
 

@@ -20,7 +20,7 @@ class Severity(StrEnum):
     def rank(self) -> int:
         return list(Severity).index(self)
 
-    def exceeds(self, other: "Severity") -> bool:
+    def exceeds(self, other: Severity) -> bool:
         return self.rank > other.rank
 
 

@@ -62,7 +62,7 @@ def without_attachment(content: bytes) -> bytes | None:
     return _as_sent(email)
 
 
-def _say_what_is_left_out(email: "EmailMessage", name: str, why: str) -> None:
+def _say_what_is_left_out(email: EmailMessage, name: str, why: str) -> None:
     note = f"{name} is not attached, as {why}. It is in the reports folder."
     for part in email.walk():
         if part.get_content_type() == "text/plain":
@@ -72,7 +72,7 @@ def _say_what_is_left_out(email: "EmailMessage", name: str, why: str) -> None:
             part.set_content(page, subtype="html")
 
 
-def _as_sent(email: "EmailMessage") -> bytes:
+def _as_sent(email: EmailMessage) -> bytes:
     return email.as_bytes(policy=email.policy.clone(max_line_length=LONGEST_LINE))
 
 

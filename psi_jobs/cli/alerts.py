@@ -46,7 +46,7 @@ def status(config: Config = None, as_json: Json = False) -> None:
     raise typer.Exit(0 if health.is_healthy else 1)
 
 
-def _print_health(health: "JobHealth") -> None:
+def _print_health(health: JobHealth) -> None:
     runs = [
         (model, night, outcome, finished_at and f"{finished_at:%Y-%m-%d %H:%M} UTC")
         for model, night, outcome, finished_at in health.runs
@@ -74,7 +74,7 @@ def subject_cells(alert: Alert) -> tuple[str, ...]:
     return alert.model, alert.key.feature, alert.key.segment, alert.key.kind
 
 
-def _health_json(health: "JobHealth") -> dict[str, Any]:
+def _health_json(health: JobHealth) -> dict[str, Any]:
     return {
         "due": health.due,
         "overdue": health.overdue,

@@ -81,7 +81,7 @@ def explain(
         )
 
 
-def _print_working(found: "Explanation") -> None:
+def _print_working(found: Explanation) -> None:
     feature, segment, rules, verdict, lead = found.result
     say(f"{found.model.name}, {feature}{f' in {segment}' if segment else ''}, {found.period}")
     say(f"Baseline {found.baseline}")
@@ -139,7 +139,7 @@ def _print_working(found: "Explanation") -> None:
         )
 
 
-def _print_signal(found: "Explanation") -> None:
+def _print_signal(found: Explanation) -> None:
     feature, segment, _, verdict, _ = found.result
     reason = f". {verdict.signal.sentence}" if verdict.signal else ""
     say(f"Signal: {verdict.signal_level or 'none'}{reason}")
@@ -177,7 +177,7 @@ def _print_distances(bins: BinTable) -> None:
     say(f"Largest cumulative gap {gap.size:.6f}{where * bool(gap.size)}.{left_out * is_partial}")
 
 
-def _print_recent_change(recent: "RecentChange") -> None:
+def _print_recent_change(recent: RecentChange) -> None:
     earlier, stored_days, verdict = recent
     title = f"PSI against the {earlier.length} days before, {earlier}"
     if verdict.status is Status.ERROR:

@@ -43,7 +43,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instea
 Actor = Annotated[str | None, typer.Option("--by", help="Who is doing this. Default: your login.")]
 
 
-def project_from(config: Path | None, offline: bool = False) -> "Project":
+def project_from(config: Path | None, offline: bool = False) -> Project:
     """Load the configuration. The import waits until now, so that --help starts quickly."""
     from psi_jobs.config.load import load_project
 

@@ -71,7 +71,7 @@ def _padded(headers: Sequence[str | Figures], rows: list[list[str]]) -> Iterator
         spaces = " " * (width - cell_len(cell))
         return spaces + cell if isinstance(header, Figures) else cell + spaces
 
-    return ("  ".join(map(pad, headers, line, widths)) for line in lines)
+    return ("  ".join(map(pad, headers, line, widths, strict=True)) for line in lines)
 
 
 def _title(header: str | Figures) -> str:

@@ -118,7 +118,7 @@ def init(
         _print_new_model(path, job.start_project(path, typed, stated, in_virtualenv))
 
 
-def _print_new_model(path: Path, new: "NewModel") -> None:
+def _print_new_model(path: Path, new: NewModel) -> None:
     name, proposal, written, variables = new
     timing = proposal.timing
     say(f"Wrote {listing(list(map(str, written)))}." if written else f"Added {name} to {path}.")

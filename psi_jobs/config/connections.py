@@ -19,7 +19,7 @@ def parse_url(configured: str) -> URL:
         return address_of(airflow_connection(configured.removeprefix(AIRFLOW)))
     try:
         url = make_url(configured)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise ConfigError("A database URL is malformed. Check its host and port.") from None
     conceal(url.password)
     return url
@@ -35,7 +35,7 @@ def create_connector(
             return hook_connector(connection, connect_args, poolclass=NullPool, **options)
     try:
         return create_engine(url, connect_args=connect_args, poolclass=NullPool, **options)
-    except (ImportError, NoSuchModuleError):
+    except ImportError, NoSuchModuleError:
         raise missing_driver(url, extra) from None
 
 

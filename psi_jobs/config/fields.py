@@ -87,7 +87,7 @@ def _address(value: str) -> str:
 def check_zone(name: str) -> str:
     try:
         ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         hint = suggestion(name, sorted(available_timezones()))
         raise ValueError(f"{name!r} is not a time zone. {hint}") from None
     return name

@@ -62,7 +62,7 @@ def load_valid_sections(path: Path | None = None) -> tuple[RuntimeSettings, set[
                 section = {name: read()}
                 RuntimeSettings.model_validate(section)
                 values |= section
-            except (ConfigError, ValidationError):
+            except ConfigError, ValidationError:
                 broken.add(name)
     settings = RuntimeSettings.model_validate(values)
     settings._document = document

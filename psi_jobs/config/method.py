@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -21,7 +21,6 @@ from psi_jobs.domain.method import (
 from psi_jobs.domain.names import find_name
 from psi_jobs.domain.precision import DOUBLE_DIGITS, Precision
 
-T = TypeVar("T")
 Probability = Annotated[float, Field(gt=0, lt=1)]
 DEFAULT_EPSILON = {"floor": 1e-4, "additive": 1e-6}
 
@@ -175,6 +174,6 @@ class Monitoring(Method):
         folded = column.casefold()
         return folded not in excluded and (not listed or folded in listed)
 
-    def monitored(self, by_column: Mapping[str, T]) -> dict[str, T]:
+    def monitored[T](self, by_column: Mapping[str, T]) -> dict[str, T]:
         """Keep only the entries of the columns that are monitored."""
         return {name: entry for name, entry in by_column.items() if self.monitors(name)}

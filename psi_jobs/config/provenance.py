@@ -23,6 +23,6 @@ def _git(file: Path, *arguments: str) -> str:
     command = ["git", "--no-optional-locks", *arguments, "--", file.name]
     try:
         done = subprocess.run(command, cwd=file.parent, capture_output=True, timeout=GIT_SECONDS)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return ""
     return done.stdout.decode(errors="replace").strip()

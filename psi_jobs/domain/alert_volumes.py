@@ -31,6 +31,6 @@ class AlertVolume(NamedTuple):
     def baseline_share(self) -> float:
         return self.baseline_cases / self.baseline_rows
 
-    def is_like(self, other: "AlertVolume") -> bool:
+    def is_like(self, other: AlertVolume) -> bool:
         """Say whether the two count the same thing, and so belong in one trend."""
         return (self.score, self.cutoff, self.cadence) == (other.score, other.cutoff, other.cadence)

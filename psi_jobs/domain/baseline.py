@@ -106,7 +106,7 @@ class Baseline(BaselineSummary):
     def rows(self) -> int:
         return self.counts[WHOLE].rows
 
-    def is_same_for(self, other: "Baseline", key: AlertKey) -> bool:
+    def is_same_for(self, other: Baseline, key: AlertKey) -> bool:
         """Say whether an alert with this key would compare with the same thing under either."""
         if self.rows != other.rows or not key.feature:
             return self.rows == other.rows and self.period == other.period

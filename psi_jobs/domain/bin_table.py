@@ -51,7 +51,7 @@ class BinTable:
         rules: Rules,
     ) -> Self:
         """Leave out the bins that are empty on both sides."""
-        is_used = list(map(or_, baseline_counts, current_counts))
+        is_used = list(map(or_, baseline_counts, current_counts, strict=True))
         return cls(
             list(compress(labels, is_used)),
             list(compress(kinds, is_used)),

@@ -32,7 +32,7 @@ class ColumnType(StrEnum):
     def can_be_feature(self) -> bool:
         return self.is_number or self in (ColumnType.TEXT, ColumnType.BOOLEAN, ColumnType.EMPTY)
 
-    def compares_with(self, other: "ColumnType") -> bool:
+    def compares_with(self, other: ColumnType) -> bool:
         """Say whether values of the two types can be counted in the same bins."""
         if self is other or ColumnType.EMPTY in (self, other):
             return True

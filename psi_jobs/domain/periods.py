@@ -47,14 +47,14 @@ class Period(NamedTuple):
     def days(self) -> list[date]:
         return [self.start + offset * DAY for offset in range(self.length)]
 
-    def months(self) -> list["Period"]:
+    def months(self) -> list[Period]:
         """Return each calendar month that it touches, whole."""
         return [Period.month_of(day) for day in self.days() if day.day == 1 or day == self.start]
 
-    def overlaps(self, other: "Period") -> bool:
+    def overlaps(self, other: Period) -> bool:
         return self.start <= other.end and other.start <= self.end
 
-    def previous(self) -> "Period":
+    def previous(self) -> Period:
         """Return the month before a calendar month, and otherwise as many days just before."""
         if self.is_month:
             return Period.month_of(self.start - DAY)

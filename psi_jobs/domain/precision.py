@@ -27,7 +27,7 @@ class Precision:
     decimals: int | None = None
     rounding: int | None = None  # the setting `round`. Halves go away from zero
 
-    def shared_with(self, other: "Precision") -> "Precision":
+    def shared_with(self, other: Precision) -> Precision:
         """Return what a baseline and a model's rows are compared at."""
         scales = [one.decimals for one in (self, other) if one.decimals is not None]
         # Two equal scales give equal doubles, unless they have more digits than a double does.
@@ -35,7 +35,7 @@ class Precision:
         decimals = None if are_alike else min(scales, default=None)
         return Precision(self.is_single or other.is_single, decimals)
 
-    def with_rounding(self, rounding: int | None) -> "Precision":
+    def with_rounding(self, rounding: int | None) -> Precision:
         if rounding == self.rounding:
             return self
         # At the same scale, it is the stated rule that decides the halves.
@@ -104,7 +104,7 @@ class Precision:
         return Fraction(10) ** -(self.rounding or 0)
 
     @property
-    def _of_columns(self) -> "Precision":
+    def _of_columns(self) -> Precision:
         return Precision(self.is_single, self.decimals)
 
     def _nearest_step(self, value: float) -> int:

@@ -5,14 +5,14 @@ Numbers start at 1 for each baseline. Whoever adds entries holds that model's lo
 
 from collections.abc import Iterator
 from itertools import count
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
-from psi_jobs.history.database import History, Record, select_record
+from psi_jobs.history.database import History, select_record
 
 
-def find_entries(
+def find_entries[Record: NamedTuple](
     history: History,
     record: type[Record],
     column: sa.ColumnClause[Any],

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from hashlib import sha256
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import sqlalchemy as sa
 
@@ -16,12 +16,11 @@ DAMAGE_NAMED = 5
 Row = sa.Row[*tuple[Any, ...]]
 
 
-# A record is a named tuple whose fields have the names of columns.
-Record = TypeVar("Record", bound=NamedTuple)
-
-
 def select_record(record: type[NamedTuple], *tables: sa.FromClause) -> sa.Select[*tuple[Any, ...]]:
-    """Select the record's fields, each from the first of the tables that has such a column."""
+    """A record is a named tuple whose fields have the names of columns.
+
+    Select those, each from the first of the tables that has such a column.
+    """
     columns = (next(t.c[name] for t in tables if name in t.c) for name in record._fields)
     return sa.select(*columns)
 
@@ -63,14 +62,20 @@ class History(ABC):
     def rows(self, query: sa.Executable) -> Sequence[Row]:
         return self._execute(query).all()
 
-    def records(self, record: type[Record], query: sa.Executable) -> list[Record]:
+    def records[Record: NamedTuple](
+        self, record: type[Record], query: sa.Executable
+    ) -> list[Record]:
         """Run a query that `select_record` began."""
         return list(map(record._make, self.rows(query)))
 
-    def first(self, record: type[Record], query: sa.Select[*tuple[Any, ...]]) -> Record | None:
+    def first[Record: NamedTuple](
+        self, record: type[Record], query: sa.Select[*tuple[Any, ...]]
+    ) -> Record | None:
         return next(iter(self.records(record, query.limit(1))), None)
 
-    def stream_columns(self, record: type[Record], query: sa.Executable) -> Iterator[Record]:
+    def stream_columns[Record: NamedTuple](
+        self, record: type[Record], query: sa.Executable
+    ) -> Iterator[Record]:
         """Read a long result in parts. Each field of a record holds one column of one part.
 
         Use history for nothing else until the result has ended.

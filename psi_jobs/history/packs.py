@@ -77,7 +77,7 @@ def content(history: History, pack_id: int) -> bytes:
     message = f"The file of pack {pack_id} does not match its digest. Restore it from a backup."
     try:
         html = gzip.decompress(stored)
-    except (OSError, EOFError, TypeError, zlib.error):
+    except OSError, EOFError, TypeError, zlib.error:
         raise PsiError(Failure.HISTORY_DAMAGED, message) from None
     if sha256(html).hexdigest() != digest:
         raise PsiError(Failure.HISTORY_DAMAGED, message)

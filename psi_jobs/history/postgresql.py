@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, NamedTuple, cast
 
 import sqlalchemy as sa
 
-from psi_jobs.history.database import History, LockTaken, Record
+from psi_jobs.history.database import History, LockTaken
 from psi_jobs.history.tables import metadata
 
 
@@ -37,7 +37,9 @@ class PostgresHistory(History):
             super()._execute(_take_lock(key))
         return super()._execute(statement, values, **options)
 
-    def stream_columns(self, record: type[Record], query: sa.Executable) -> Iterator[Record]:
+    def stream_columns[Record: NamedTuple](
+        self, record: type[Record], query: sa.Executable
+    ) -> Iterator[Record]:
         with self.transaction():  # a cursor on the server lives only inside one
             yield from super().stream_columns(record, query)
 

@@ -53,7 +53,7 @@ def awaits_first_period(model: Model, night: date) -> bool:
 def parse_month(text: str) -> Period:
     try:
         return Period.month_of(date.fromisoformat(f"{text.strip()}-01"))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise UsageError(f"{text!r} is not a month. Write it as YYYY-MM.") from None
 
 

@@ -72,7 +72,7 @@ class ReportData:
         can_open = self.settings.knows_models and has_history
         return links_for_readers(self.settings) if can_open else None
 
-    def about(self, names: Collection[str]) -> "ReportData":
+    def about(self, names: Collection[str]) -> ReportData:
         """Narrow it to some models, for readers who may not see the others."""
         return replace(
             self,

@@ -46,8 +46,8 @@ class Finding:
     alert: Alert
     line: ModelLine | None  # its model's, unless it is about the project
     event: Event | None = None  # what happened to it tonight
-    companions: list["Finding"] = field(default_factory=list)  # the rest of its incident
-    side_effects: list["Finding"] = field(default_factory=list)  # other alerts on its feature
+    companions: list[Finding] = field(default_factory=list)  # the rest of its incident
+    side_effects: list[Finding] = field(default_factory=list)  # other alerts on its feature
 
     @property
     def model(self) -> Model | None:
@@ -112,7 +112,7 @@ class Finding:
         return Tone.WARNING if self.is_about_values else Tone.UNCHECKED
 
     @property
-    def everything(self) -> list["Finding"]:
+    def everything(self) -> list[Finding]:
         """This finding, and all those that are shown as part of it."""
         return [one for host in (self, *self.companions) for one in (host, *host.side_effects)]
 

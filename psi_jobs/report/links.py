@@ -28,7 +28,7 @@ class Links(NamedTuple):
     def feature(self, model: str, feature: str, **query: object) -> str:
         return self.to("feature", model=model, feature=feature, **query)
 
-    def about(self, model: str, key: "AlertKey") -> str:
+    def about(self, model: str, key: AlertKey) -> str:
         """Return the page for something that raised no alert."""
         if not key.feature:
             return self.model(model)
@@ -41,7 +41,7 @@ class Links(NamedTuple):
         return self.to(f"packs/{number}")
 
 
-def links_for_readers(settings: "RuntimeSettings") -> Links | None:
+def links_for_readers(settings: RuntimeSettings) -> Links | None:
     """Return the links that a message may carry, if the site's address is known."""
     if settings.site_url:
         return Links(settings.site_url)

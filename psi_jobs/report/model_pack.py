@@ -64,7 +64,7 @@ class ModelPack:
     done: list[date]  # those of them that were measured in full
     parts: list[SummedDays]  # one for each baseline that was used
     alerts: list[Alert]  # those seen on some day of the period
-    previous: "ModelPack | None" = None  # the same for the period before
+    previous: ModelPack | None = None  # the same for the period before
     # These two are by feature: every night's status and PSI, and the night of its worst breach.
     daily: dict[str, dict[date, tuple[Status, float | None]]] = field(default_factory=dict)
     worst_nights: dict[str, tuple[date, Result]] = field(default_factory=dict)

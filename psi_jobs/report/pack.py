@@ -112,7 +112,7 @@ class Pack:
                 users[rules].append(section.model.name + f" ({listing(features, 10)})" * bool(at))
         return users
 
-    def about(self, names: Collection[str]) -> "Pack":
+    def about(self, names: Collection[str]) -> Pack:
         return replace(
             self,
             models=[part for part in self.models if part.model.name in names],

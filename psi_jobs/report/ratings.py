@@ -50,7 +50,7 @@ class Symptom(NamedTuple):
     def worst(self) -> Sighting:
         return max(self.sightings, key=lambda one: (one.is_critical, one.psi or 0, one.day))
 
-    def repeats(self, whole: "Symptom") -> bool:
+    def repeats(self, whole: Symptom) -> bool:
         is_part = self.worst.key.kind is DRIFT and bool(self.worst.key.segment)
         is_worse = self.worst.is_critical and not whole.worst.is_critical
         return is_part and not is_worse and len(self.sightings) <= len(whole.sightings)

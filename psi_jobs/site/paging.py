@@ -3,14 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 ROWS_A_PAGE = 50
-T = TypeVar("T")
 
 
 @dataclass
-class Paged(Generic[T]):
+class Paged[T]:
     """A table may have shrunk since a link was made, so a page past its end is its last."""
 
     everything: Sequence[T]

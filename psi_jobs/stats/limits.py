@@ -5,6 +5,7 @@ from datetime import date
 from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from psi_jobs.domain.method import Rules
 from psi_jobs.domain.signals import MONTH_DAYS, WEEK_DAYS
@@ -77,10 +78,10 @@ def days_to_learn_runs(length: int) -> int:
     return max(MONTH_DAYS, 3 * length)
 
 
-def smoothing(length: int, days_with_rows: Array, days: int) -> Array:
+def smoothing(length: int, days_with_rows: NDArray[np.int64], days: int) -> Array:
     """Return how many days' worth of chance a run evens out. A weekly snapshot's week has one."""
     in_a_run = np.round(length * days_with_rows / days)
-    return cast(Array, np.clip(in_a_run, 1, MOST_SMOOTHING))
+    return np.clip(in_a_run, 1, MOST_SMOOTHING)
 
 
 def runs_of(days: Array, length: int) -> Array:
@@ -88,7 +89,7 @@ def runs_of(days: Array, length: int) -> Array:
     if length == 1:
         return days
     totals = np.concatenate([np.zeros_like(days[:1]), days.cumsum(0)])
-    return cast(Array, totals[length:] - totals[:-length])
+    return totals[length:] - totals[:-length]
 
 
 def quantile(values: Array, share: float) -> Array:

@@ -21,7 +21,7 @@ class Share(NamedTuple):
     def value(self) -> float:
         return self.hits / self.rows
 
-    def plus(self, other: "Share") -> "Share":
+    def plus(self, other: Share) -> Share:
         return Share(self.hits + other.hits, self.rows + other.rows)
 
 

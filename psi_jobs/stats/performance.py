@@ -38,7 +38,7 @@ def performance(bins: NumericBins, counts: OutcomeCounts, is_reversed: bool = Fa
     ranked = ranking(bins, counts, is_reversed)
     return Performance(
         whole=band("all cases", *map(sum, sides)),
-        bands=list(map(band, bins.labels, *map(bins.total_by_bin, sides))),
+        bands=list(map(band, bins.labels, *map(bins.total_by_bin, sides), strict=True)),
         cutoffs=cutoffs,
         gini=ranked.gini.value if ranked else None,
         ks=ranked.ks.value if ranked else None,

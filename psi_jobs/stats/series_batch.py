@@ -116,7 +116,7 @@ class SeriesBatch:
 
 
 def _shares(counts: Array) -> Array:
-    return cast(Array, counts / np.maximum(counts.sum(-1, keepdims=True), 1))
+    return counts / np.maximum(counts.sum(-1, keepdims=True), 1)
 
 
 def _stands_out(counts: Array, most: Array) -> Mask:

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -24,7 +24,6 @@ from psi_jobs.warehouse.grouping import Group, Grouping, too_many_segments
 from psi_jobs.warehouse.source import Source
 from psi_jobs.warehouse.sql import integer
 
-T = TypeVar("T")
 LevelsByGroup = dict[Group, RowsByLevel]
 FIRST_ROWS = 20_000  # enough to show a segment column that is really an identifier
 MOST_COUNTS_HELD = 4_000_000
@@ -125,7 +124,7 @@ def _count_days(
             raise too_many_segments(census.segments)
         for name, by_group in levels.items():
             for seen in by_group.values():  # each level's text is held once, and not once a day
-                shared = map(distinct[name].setdefault, seen.levels, seen.levels)
+                shared = map(distinct[name].setdefault, seen.levels, seen.levels, strict=True)
                 seen.levels = defaultdict(int, zip(shared, seen.levels.values(), strict=True))
                 held[name] += COUNTS_A_GROUP + len(seen.levels)
             daily[name] |= dated(by_group, part)
@@ -145,12 +144,12 @@ def _levels_of_whole(daily: LevelsByGroup) -> LevelsByGroup:
     return {whole: add_levels(daily, groups) for whole, groups in days_of.items()}
 
 
-def dated(by_group: Mapping[Group, T], part: Period | None) -> dict[Group, T]:
+def dated[T](by_group: Mapping[Group, T], part: Period | None) -> dict[Group, T]:
     """Give each group its date, in place of its day's number within a part of the baseline."""
     return {(part and part.start + day * DAY, *keys): one for (day, *keys), one in by_group.items()}
 
 
-def undated(by_group: Mapping[Group, T]) -> dict[Group, T]:
+def undated[T](by_group: Mapping[Group, T]) -> dict[Group, T]:
     """Add up each group's days. They may be numbers of rows, or arrays of cells."""
     totals: dict[Group, Any] = {}
     for (_, *keys), counts in by_group.items():

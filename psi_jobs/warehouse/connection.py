@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import sqlalchemy as sa
 
@@ -21,8 +21,6 @@ from psi_jobs.warehouse.sql import Sql, Statement
 from psi_jobs.warehouse.stopping import cancelling_if_stopped
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
-R = TypeVar("R")
 ATTEMPTS = 3
 
 
@@ -59,7 +57,7 @@ class Warehouse:
             self.begin()
             self._running = Running(self.connection.connection.driver_connection)
             yield self._running.driver
-        except (PsiError, TornRead):
+        except PsiError, TornRead:
             raise
         except Exception as error:
             refuse_if_late()
@@ -81,7 +79,7 @@ class Warehouse:
         except Exception as error:
             log.warning("A query could not be cancelled: %s", summarise(error))
 
-    def stoppably(self, read: Callable[[], T]) -> T:
+    def stoppably[T](self, read: Callable[[], T]) -> T:
         """Do a read that may be long. An engine inside our process stops when that does."""
         return read() if self.engine.is_file else cancelling_if_stopped(read, self.cancel)
 
@@ -112,7 +110,7 @@ class Warehouse:
 
         return self._recovering(partial(self.stoppably, read))
 
-    def consistently(self, read: Callable[[], T]) -> T:
+    def consistently[T](self, read: Callable[[], T]) -> T:
         """Run queries that must see the same rows, and again if a load lands between them."""
         for _ in range(ATTEMPTS):
             try:
@@ -125,7 +123,7 @@ class Warehouse:
                     self.connection.rollback()
         raise PsiError(Failure.UNSETTLED, "The rows kept changing while they were being counted.")
 
-    def map(self, work: Callable[["Warehouse", T], R], parts: Sequence[T]) -> list[R]:
+    def map[T, R](self, work: Callable[[Warehouse, T], R], parts: Sequence[T]) -> list[R]:
         """Do each part, on connections of their own where the engine gains from it."""
         if min(self.workers, len(parts)) < 2:
             return [work(self, part) for part in parts]
@@ -147,7 +145,7 @@ class Warehouse:
     def workers(self) -> int:
         return min(self.engine.connections, os.cpu_count() or 1)
 
-    def _recovering(self, read: Callable[[], T]) -> T:
+    def _recovering[T](self, read: Callable[[], T]) -> T:
         try:
             return read()
         except PsiError as error:

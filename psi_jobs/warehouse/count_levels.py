@@ -21,7 +21,7 @@ class RowsByLevel:
     rows: int = 0  # those of the levels that were too rare to tell apart included
     levels: defaultdict[str | None, int] = field(default_factory=lambda: defaultdict(int))
 
-    def withholding(self, withheld: Container[str], stand_ins: Mapping[str, str]) -> "RowsByLevel":
+    def withholding(self, withheld: Container[str], stand_ins: Mapping[str, str]) -> RowsByLevel:
         """A withheld level that has no stand-in is no longer told apart."""
         kept = RowsByLevel(self.rows)
         for level, rows in self.levels.items():

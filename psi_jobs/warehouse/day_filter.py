@@ -57,7 +57,7 @@ class DayFilter:
     time: Expression
     midnight: Callable[[date], Expression]
     # Where `time` is computed from text, this filter on the bare column keeps the index in use.
-    coarse: "DayFilter | None" = None
+    coarse: DayFilter | None = None
     day_of: Callable[[Any], date] = _written_day  # for a fetched value; it may be a zone away
 
     def during(self, period: Period) -> Expression:

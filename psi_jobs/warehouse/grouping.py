@@ -104,7 +104,7 @@ class Grouping:
             types = (self.source.columns[name] for name in self.segments)
             self._group_by_keys[keys] = (
                 day,
-                *map(partial(level_text, self.source.sql), values, types),
+                *map(partial(level_text, self.source.sql), values, types, strict=True),
             )
         return self._group_by_keys[keys]
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -21,7 +21,6 @@ from psi_jobs.warehouse.spill import Spill, spill
 from psi_jobs.warehouse.sql import HASH_RANGE, Expression, Query, column, integer
 from psi_jobs.warehouse.weights import WEIGHT
 
-T = TypeVar("T")
 Span = tuple[float, float]
 SORTING_THREADS = 2
 SAMPLE_ROWS = 500_000  # a decile is then 0.2 points out about once in 400,000
@@ -40,7 +39,7 @@ class Sample(NamedTuple):
     span: Span | None  # of the whole baseline, where `ordered` is not all of it
 
 
-def each_sample(
+def each_sample[T](
     source: Source,
     features: Sequence[Feature],
     rows: Mapping[str, int],
@@ -64,7 +63,7 @@ def each_sample(
                 values = spilled.column(at)
                 if source.weight_column:
                     weights = spilled.column(len(part) + at)
-                    cases = weights.sum()
+                    cases = float(weights.sum())
                     values = resample(
                         values, weights, feature.binning, feature.precision, EXACT_ROWS
                     )

@@ -43,7 +43,7 @@ def _copy_text(path: Path, target: IO[str], columns: Collection[str]) -> str:
             table = chain(top[first:], lines)
             # With one column, an empty line is a missing value.
             target.writelines(_without_blank_lines(table) if separator in top[first] else table)
-    except (UnicodeError, gzip.BadGzipFile, EOFError):
+    except UnicodeError, gzip.BadGzipFile, EOFError:
         message = f"{path.name} cannot be read as CSV. Save it as UTF-8, or as .xlsx."
         raise PsiError(Failure.BASELINE, message) from None
     return separator
@@ -64,7 +64,7 @@ def _copy_workbook(path: Path, target: IO[str], columns: Collection[str]) -> str
     with path.open("rb") as file:
         try:
             sheets = load_workbook(file, read_only=True, data_only=True).worksheets
-        except (BadZipFile, KeyError):
+        except BadZipFile, KeyError:
             message = (
                 f"{path.name} cannot be read as a workbook. Save it as .xlsx, with no password."
             )

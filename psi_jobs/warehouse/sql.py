@@ -45,7 +45,7 @@ def _compile_snippet(snippet: Snippet, compiler: SQLCompiler, **options: Any) ->
 class Sql:
     """Builds expressions in one engine's spelling, and turns queries into text."""
 
-    def __init__(self, dialect: sa.Dialect, engine: "Engine") -> None:
+    def __init__(self, dialect: sa.Dialect, engine: Engine) -> None:
         self.engine = engine
         # Statements carry no parameters, so no character in a name can be taken for one.
         self.dialect: Any = copy.copy(engine.compiling_with(dialect))

@@ -6,13 +6,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from types import FrameType
-from typing import TypeVar
 
-T = TypeVar("T")
 GRACE_SECONDS = 3  # for the query to end; Airflow waits five before it kills a task outright
 
 
-def cancelling_if_stopped(read: Callable[[], T], cancel: Callable[[], None]) -> T:
+def cancelling_if_stopped[T](read: Callable[[], T], cancel: Callable[[], None]) -> T:
     """Python hears a signal only between a driver's calls, so another thread makes those."""
     if threading.current_thread() is not threading.main_thread():
         return read()

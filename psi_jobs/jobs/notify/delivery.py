@@ -37,7 +37,7 @@ class DeliveryResult:
     problems: Sequence[Problem] = ()
     is_past: bool = False  # an old date, which moves no alert and sends nothing
 
-    def then(self, later: "DeliveryResult") -> "DeliveryResult":
+    def then(self, later: DeliveryResult) -> DeliveryResult:
         """Add the outcome of a later step. A problem that both had is listed once."""
         problems = list(dict.fromkeys([*self.problems, *later.problems]))
         return replace(self, sent=self.sent + later.sent, problems=problems)

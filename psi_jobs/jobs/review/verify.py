@@ -245,5 +245,5 @@ def _agrees(stored: object, fresh: object) -> bool:
     if isinstance(stored, dict) and isinstance(fresh, dict):
         return stored.keys() == fresh.keys() and all(_agrees(stored[k], fresh[k]) for k in stored)
     if isinstance(stored, list | tuple) and isinstance(fresh, list | tuple):
-        return len(stored) == len(fresh) and all(map(_agrees, stored, fresh))
+        return len(stored) == len(fresh) and all(map(_agrees, stored, fresh, strict=True))
     return False

@@ -122,7 +122,7 @@ def _level_part(text: str) -> LevelPart:
 def _unquoted(item: str) -> str:
     try:
         return str(ast.literal_eval(item))
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         raise ValueError(f"{item} has a stray backslash or line break.") from None
 
 

@@ -46,7 +46,7 @@ def read_table(path: Path, settings: BaselineRows) -> Table:
         for line in lines:
             if line.bin.casefold() in _TOTALS:
                 _check_total(line, bins, sum(counts), settings)
-        table[name] = list(map(Entry, bins, counts))
+        table[name] = list(map(Entry, bins, counts, strict=True))
     return table
 
 
