@@ -52,7 +52,8 @@ def test_a_model_that_stops_raising_cases_is_critical(alerting):
     assert "about 40 fewer alerts a day. The model raised no cases." in mails[0].text
     assert alerting.alerts()["cutoff", "score", ""]["peak"] == "critical"
     alerting.cli("report", "--month", "2026-02", "--send")
-    assert "txn: critical" in alerting.postbox.take()[0].text
+    rated = "txn: high. The score, cut-off at or above 85: critical on 1 night"
+    assert rated in alerting.postbox.take()[0].text
 
 
 def test_a_warning_escalates_and_the_tolerances_can_be_set(alerting):
