@@ -4,6 +4,7 @@ Every Airflow process loads this, so the site is imported only when its first pa
 """
 
 import asyncio
+import gc
 from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -22,7 +23,11 @@ def _site() -> ASGIApp:
     from psi_jobs.airflow.login import airflow_visitor
     from psi_jobs.site.app import create_app
 
-    return create_app(None, airflow_visitor)
+    site = create_app(None, airflow_visitor)
+    # Otherwise every so often a page waits 0.3 s, while Python walks all of Airflow's objects.
+    gc.collect()
+    gc.freeze()
+    return site
 
 
 class LazySite:

@@ -1,5 +1,6 @@
 """The review site without Airflow: on 127.0.0.1, for the person who started it."""
 
+import gc
 import os
 import secrets
 import socket
@@ -36,6 +37,7 @@ class LocalSite:
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
         # An access log would hold the secret.
         settings = uvicorn.Config(app, access_log=False, log_level="warning", proxy_headers=False)
+        gc.freeze()  # or a page would sometimes wait while Python walks all that it has imported
         with self._listener, suppress(KeyboardInterrupt):
             uvicorn.Server(settings).run([self._listener])
 
