@@ -21,7 +21,7 @@ InVirtualenv = Annotated[
     bool,
     typer.Option(
         "--virtualenv",
-        help="Write DAGs that call the job in this virtualenv, as Airflow 2.10 to 3.1 need.",
+        help="Write DAGs that call the job in this virtualenv, for an older Airflow or Python.",
     ),
 ]
 

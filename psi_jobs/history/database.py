@@ -17,9 +17,9 @@ Row = sa.Row[*tuple[Any, ...]]
 
 
 def select_record(record: type[NamedTuple], *tables: sa.FromClause) -> sa.Select[*tuple[Any, ...]]:
-    """A record is a named tuple whose fields have the names of columns.
+    """Select the record's fields, each from the first of the tables that has such a column.
 
-    Select those, each from the first of the tables that has such a column.
+    A record is a named tuple whose fields have the names of columns.
     """
     columns = (next(t.c[name] for t in tables if name in t.c) for name in record._fields)
     return sa.select(*columns)
